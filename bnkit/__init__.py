@@ -11,6 +11,7 @@ from bnkit.errors import (
     EvidenceError,
     ImpossibleEvidenceError,
     NetworkError,
+    NotIdentifiableError,
     TooLargeError,
 )
 from bnkit.model.evidence import Likelihood
@@ -51,6 +52,7 @@ __all__ = [
     "Network",
     "NetworkClassifier",
     "NetworkError",
+    "NotIdentifiableError",
     "Posterior",
     "TooLargeError",
     "example",

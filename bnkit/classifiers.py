@@ -1,7 +1,8 @@
 """scikit-learn estimators. They only choose arcs; learning and inference are the network's."""
 
-import warnings
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +13,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bnkit.analysis.decisions import class_shares, cost_matrix, decide
 from bnkit.analysis.scoring import Notes, RowScorer
-from bnkit.errors import BnkitWarning, DataError, NetworkError, listing, require_count
-from bnkit.learning.fitting import fit
-from bnkit.learning.settling import Automatic, Policy
-from bnkit.model.bins import Bins
+from bnkit.analysis.unseen import UnseenCombinations
+from bnkit.errors import DataError, NetworkError, listing, warn
+from bnkit.formats.files import NO_ORIGIN
+from bnkit.learning.fitting import fit, with_options
+from bnkit.learning.updating import ENOUGH_TO_CHOOSE
 from bnkit.model.evidence import state_code
 from bnkit.model.labels import label_of
 from bnkit.model.model import Model, Structure
@@ -25,8 +27,13 @@ from bnkit.model.variable import Variable
 from bnkit.network.loading import load
 from bnkit.network.network import Network
 from bnkit.runtime.arrays import Array
-from bnkit.tables.estimator_input import WEIGHTS, distinct_labels, with_weights
+from bnkit.tables.cases import expected_columns
+from bnkit.tables.columnar import open_arrow
+from bnkit.tables.estimator_input import WEIGHTS, distinct_labels, joined, with_weights
 from bnkit.tables.frames import FrameTable
+from bnkit.tables.table import Chunk
+
+_MOST_HELD_ROWS = 200_000
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):
@@ -36,23 +43,56 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     costs: Any
     classes_: Array
     network_: Network
+    _held: pd.DataFrame | None = None  # partial_fit's first rows
+    _names_its_nodes = False  # whether the user did, so that none may be left out
+    _origin = NO_ORIGIN
 
     def _declare(self, features: list[str] | None, y: Any) -> tuple[Model, str, list[str]]:
         """The model, its target, and the features' names, which an array does not bring."""
         raise NotImplementedError
 
-    def _policy(self) -> Policy | None:
-        return None
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a DataFrame or an array, which may hold text, numbers and NaN."""
-        return self._learn(X, y, None, sample_weight, is_first=True)
+        frame = self._labelled(X, y, None, sample_weight, is_first=True)
+        self._held = None
+        return self._learn(self._declared, frame, None)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add rows. The first call fixes the classes, the bins and the arcs."""
-        return self._learn(X, y, classes, sample_weight, is_first=not hasattr(self, "network_"))
+        """Add rows. The first call fixes the classes.
 
-    def _learn(self, X: Any, y: Any, classes: Any, weights: Any, is_first: bool) -> Self:
+        The first 10,000 rows are held, and each call learns from all of them as `fit` would. Then
+        they are let go, and the bins and the arcs stay as they are.
+        """
+        is_first = not hasattr(self, "network_")
+        frame = self._labelled(X, y, classes, sample_weight, is_first)
+        if is_first:
+            rows = frame
+        elif self._held is not None:
+            rows = joined(self._held, frame)
+        else:
+            return self._learn(self.network_._model, frame, 1.0)
+        self._learn(self._declared, rows, None)
+        self._held = None if self._is_settled(rows) else rows.copy()
+        return self
+
+    def _is_settled(self, rows: pd.DataFrame) -> bool:
+        """Whether more rows would hardly change the bins and the arcs."""
+        variables = [node.variable for node in self._declared.nodes]
+        if not any(v.is_open or (v.bins and v.bins.is_learnt) for v in variables):
+            return True
+        model, classes = self.network_._model, rows[self._target_column].value_counts()
+        is_supervised = any(n.variable.bins and n.variable.bins.supervised for n in model.nodes)
+        needs_classes = is_supervised or bool(model.structure and model.structure.kind == "tan")
+        unseen = classes.index[classes == 0].tolist() if needs_classes else []
+        if unseen and len(rows) >= _MOST_HELD_ROWS:
+            raise DataError(
+                f"{len(rows):,} rows have shown no {listing(unseen)}, and the bins and arcs must be "
+                "chosen from every class; shuffle the rows, or call fit on a sample of them first"
+            )
+        return len(rows) >= ENOUGH_TO_CHOOSE and not unseen
+
+    def _labelled(self, X: Any, y: Any, classes: Any, weights: Any, is_first: bool) -> pd.DataFrame:
+        """X with the class and the weights beside it. The first call declares the model."""
         if y is None:
             raise DataError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
@@ -75,36 +115,36 @@ class _Classifier(ClassifierMixin, BaseEstimator):
             )
         if is_first:
             self.classes_ = known
-            names = (
-                [label_of(name) for name in frame.columns] if isinstance(X, pd.DataFrame) else None
-            )
+            has_names = isinstance(X, pd.DataFrame) or hasattr(X, "__arrow_c_stream__")
+            names = [label_of(name) for name in frame.columns] if has_names else None
             model, self._target, self._features = self._declare(names, y)
-        else:
-            model = self.network_._model
+            self._declared = _with_numbered_classes(model, model[self._target], known)
+            self._target_column = self._declared[self._target].variable.column or self._target
         frame = frame.set_axis(self._features, axis=1)
-        column = model[self._target].variable.column or self._target
-        frame[column] = pd.Categorical.from_codes(
+        frame[self._target_column] = pd.Categorical.from_codes(
             np.searchsorted(known, found)[codes], list(map(label_of, known))
         )
+        return frame if weights is None else with_weights(frame, weights)
+
+    def _learn(self, model: Model, frame: pd.DataFrame, decay: float | None) -> Self:
         declared = model.options.weights if model.options.weights in self._features else None
-        model = replace(
-            model, options=model.options.changed(weights=declared if weights is None else WEIGHTS)
-        )
-        if weights is not None:
-            frame = with_weights(frame, weights)
-        report, policy = None, self._policy()
-        if any(node.is_learnable for node in model.nodes):
-            model, report = fit(model, FrameTable(frame, "X"), None if is_first else 1.0, policy)
-        if report and report.ignored_columns:
-            left_out = listing(f"{name} ({why})" for name, why in report.ignored_columns.items())
-            warnings.warn(f"these features are left out: {left_out}", BnkitWarning, stacklevel=3)
-        self.network_ = Network(
-            replace(model, options=model.options.changed(weights=declared)), report
-        )
+        weights = WEIGHTS if WEIGHTS in frame.columns else declared
+        model = replace(model, options=model.options.changed(weights=weights))
+        named = None if self._names_its_nodes else ()
+        model, report = fit(model, FrameTable(frame, "X", expected_columns(model)), decay, named)
+        before = getattr(self, "network_", None) if self._held is not None else None
+        warned = before.report.ignored_columns if before and before.report else {}
+        if new := {k: why for k, why in report.ignored_columns.items() if k not in warned}:
+            left_out = listing(f"{name} ({why})" for name, why in new.items())
+            warn(f"these features are left out: {left_out}")
+        model = replace(model, options=model.options.changed(weights=declared))
+        self.network_ = Network(model, report, self._origin)
         self._decision_rule()  # a wrong cost or prior should fail now, not in every predict
         return self
 
     def _checked(self, X: Any, reset: bool) -> pd.DataFrame:
+        if hasattr(X, "__arrow_c_stream__") and not isinstance(X, pd.DataFrame | pd.Series):
+            X = open_arrow(X, None).to_frame()
         if isinstance(X, pd.DataFrame) and X.size:
             validate_data(self, X, reset=reset, skip_check_array=True)
             names = [label_of(name) for name in X.columns]
@@ -126,29 +166,39 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     def _decision_rule(self) -> tuple[list[int], Array | None, Array | None]:
         """Each class's state in the network, the prior over the states, and the costs by class."""
         target = self.network_._model[self._target].variable
-        classes = Variable(self._target, tuple(map(label_of, self.classes_)))
-        states, prior = [state_code(target, label) for label in classes.states], None
+        labels = tuple(map(label_of, self.classes_))
+        states, prior = [state_code(target, label) for label in labels], None
+        classes = Variable(self._target, labels, values=tuple((target.states[s],) for s in states))
         if self.class_prior is not None:
             prior = np.bincount(states, class_shares(classes, self.class_prior), len(target.states))
         return states, prior, None if self.costs is None else cost_matrix(classes, self.costs)
 
-    def _posteriors(self, X: Any, as_logs: bool) -> Array:
+    def _by_chunk(self, X: Any, as_logs: bool, finish: Callable[[Array], Array]) -> Array:
+        """`finish` makes of each chunk's posteriors what is kept."""
         check_is_fitted(self, "network_")
         engine, model = self.network_._engine, self.network_._model
         table = FrameTable(self._checked(X, reset=False).set_axis(self._features, axis=1), "X")
-        target, (states, prior, _) = model[self._target].variable, self._decision_rule()
-        scorer = RowScorer(engine, table, model.position(self._target), "missing", "prior", prior)
-        chunks = table.chunks(scorer.encode.column_names).map(
-            lambda chunk: scorer.posteriors(chunk, as_logs)
-        )
-        parts, noted = zip(*chunks, strict=True)
-        _warn(sum(noted, Notes()))
-        found = np.concatenate(parts)
+        target, (states, prior, _) = model.position(self._target), self._decision_rule()
+        scorer = RowScorer(engine, table, target, "missing", "prior", prior)
+        is_map = bool(model.structure and model.structure.kind == "map")
+        combinations = UnseenCombinations(model, target) if is_map else None
+
+        def answer(chunk: Chunk) -> tuple[Array, Notes, int]:
+            found, notes = scorer.posteriors(chunk, as_logs)
+            unseen = combinations.count(scorer.encode(chunk).codes) if combinations else 0
+            return finish(self._by_class(found, states, as_logs)), notes, unseen
+
+        parts, notes, unseen = zip(*scorer.chunks(table).map(answer), strict=True)
+        _warn(sum(notes, Notes()), sum(unseen))
+        return np.concatenate(parts)
+
+    @staticmethod
+    def _by_class(found: Array, states: list[int], as_logs: bool) -> Array:
         # The last bits go, so that a tie is a tie in the probabilities and in their logs alike.
         chances = np.exp(found) if as_logs else found
         chances = ((chances.view(np.int64) + 2**7) & -(2**8)).view(float)
         found = np.log(chances, out=found, where=chances > 1e-300) if as_logs else chances
-        if states == list(range(len(target.states))):
+        if states == list(range(found.shape[1])):
             return found
         found = found[:, states]  # the network may have states that y never showed
         if as_logs:
@@ -158,17 +208,17 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Array:
         """A column for each of `classes_`. Missing and new values are summed out."""
-        return self._posteriors(X, as_logs=False)
+        return self._by_chunk(X, False, np.asarray)
 
     def predict_log_proba(self, X: Any) -> Array:
         """As `predict_proba`, and finite even where that underflows."""
-        return self._posteriors(X, as_logs=True)
+        return self._by_chunk(X, True, np.asarray)
 
     def predict(self, X: Any) -> Array:
         """The most probable class or, with `costs`, the one of least expected cost."""
-        posteriors = self._posteriors(X, as_logs=False)
-        costs = self._decision_rule()[2]
-        return np.asarray(self.classes_[decide(posteriors, costs)])
+        check_is_fitted(self, "network_")
+        decided = self._by_chunk(X, False, partial(decide, costs=self._decision_rule()[2]))
+        return np.asarray(self.classes_[decided])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -176,17 +226,19 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _warn(notes: Notes) -> None:
-    notes.warn()
+def _warn(notes: Notes, unseen: int) -> None:
     if notes.unknown:
-        message = f"values not seen in training count as not observed: {listing(notes.unknown)}"
-        warnings.warn(message, BnkitWarning, stacklevel=4)
-    if notes.impossible:
-        message = (
-            f"{notes.impossible:,} rows are impossible under every class, and get the class prior"
+        warn(f"values not seen in training count as not observed: {listing(notes.unknown)}")
+    if unseen:
+        warn(
+            f"{unseen:,} {'row has' if unseen == 1 else 'rows have'} a combination of features never "
+            "seen in training, so MAP has only the prior to go on; naive Bayes and TAN can "
+            "generalise to unseen combinations"
         )
-        warnings.warn(
-            f"{message}; learn with a prior (bdeu or laplace)", BnkitWarning, stacklevel=4
+    elif notes.impossible:
+        warn(
+            f"{notes.impossible:,} rows are impossible under every class, and get the class prior; "
+            "learn with a prior (bdeu or laplace)"
         )
 
 
@@ -216,17 +268,15 @@ class _Structured(_Classifier):
             target += "_"
         variables = [Variable(name, is_open=True) for name in features]
         variables.append(Variable(target, tuple(map(label_of, self.classes_))))
-        options = LearnOptions().changed(prior=self.prior, strength=self.strength)
+        options = LearnOptions().changed(
+            prior=self.prior,
+            strength=self.strength,
+            bins="none" if self.bins is None else self.bins,
+        )
         model = Model(
             tuple(map(Node, variables)), options=options, structure=Structure(self._kind, target)
         )
         return model, target, features
-
-    def _policy(self) -> Policy:
-        if self.bins in ("mdl", None):
-            return Automatic(Bins(supervised=self._target) if self.bins else None)
-        require_count("bins, unless it is 'mdl' or None,", self.bins, least=2)
-        return Automatic(Bins(quantiles=int(self.bins)))
 
 
 class NaiveBayes(_Structured):
@@ -286,10 +336,8 @@ class NetworkClassifier(_Classifier):
             self.network if isinstance(self.network, Network) else load(self.network, fit=False)
         )
         chosen = {"prior": self.prior, "strength": self.strength}
-        options = network._model.options.changed(
-            **{k: v for k, v in chosen.items() if v is not None}
-        )
-        model = replace(network._model, options=options)
+        model = with_options(network._model, {k: v for k, v in chosen.items() if v is not None})
+        self._origin, self._names_its_nodes = network._origin, bool(model.nodes)
         if not model.nodes:
             names = [
                 *(features or (f"x{number}" for number in range(self.n_features_in_))),
@@ -310,3 +358,25 @@ class NetworkClassifier(_Classifier):
                     f"X has {self.n_features_in_} features, but the network has {listing(features)}"
                 )
         return model, target.name, features
+
+
+def _with_numbered_classes(model: Model, target: Node, classes: Array) -> Model:
+    """`cross_val_predict` turns the labels into 0, 1, ... in sorted order before `fit` sees them."""
+    variable, numbers = target.variable, tuple(map(str, range(len(target.states))))
+    is_numbered = classes.dtype.kind in "iu" and set(map(str, classes)) <= set(numbers)
+    if variable.is_open or not is_numbered or min(map(variable.match, classes)) >= 0:
+        return model
+    involved = [node for node in model.nodes if target.name in (node.name, *node.parents)]
+    is_plain = not (variable.values or variable.bins or max(map(variable.match, numbers)) >= 0)
+    if is_plain and list(variable.states) == sorted(variable.states):
+        variable = replace(variable, values=tuple((number,) for number in numbers))
+    elif all(node.is_learnable and node.strength is None for node in involved):
+        # Which number is which state cannot be known, and to tables that are learnt it is all one.
+        variable = Variable(variable.name, numbers, column=variable.column)
+    else:
+        raise DataError(
+            f"y has the numbers {listing(classes)}, but the states of {target.name} are "
+            f"{listing(variable.states)}. Say which is which, as in `states: {{{min(variable.states)}: "
+            "0, ...}`; cross_val_predict numbers the labels in sorted order"
+        )
+    return model.with_nodes([replace(target, variable=variable)])

@@ -1,6 +1,8 @@
 """The exceptions and the warning that bnkit raises, and the wording they share."""
 
 import difflib
+import sys
+import warnings
 from collections.abc import Iterable
 
 
@@ -42,8 +44,20 @@ class ApproximationError(BnkitError):
     """An approximate method has no answer that can be trusted."""
 
 
+class NotIdentifiableError(BnkitError):
+    """The data cannot tell the answer, however much of it there is."""
+
+
 class BnkitWarning(UserWarning):
     """The result stands, but rests on something that the caller should know."""
+
+
+def warn(message: str) -> None:
+    """A BnkitWarning that points at the caller's own line."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("bnkit."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, BnkitWarning, stacklevel=level)
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:
@@ -70,6 +84,14 @@ def require_choice(option: str, found: object, allowed: Iterable[str]) -> None:
     allowed = list(allowed)
     if not isinstance(found, str) or found not in allowed:
         raise NetworkError(f"{option} cannot be {found!r}{suggestion(found, allowed)}")
+
+
+def require_options(given: Iterable[str], allowed: Iterable[str]) -> None:
+    """Refuse the first option that the call does not have."""
+    allowed = list(allowed)
+    for option in given:
+        if option not in allowed:
+            raise NetworkError(f"{option!r} is not an option{suggestion(option, allowed)}")
 
 
 def require_count(option: str, found: object, least: int = 0) -> None:

@@ -38,7 +38,7 @@ def corpus():
 @pytest.fixture
 def small_chunks(monkeypatch):
     """Many chunks from few rows, with every kept chunk on disk."""
-    for module in ("frames", "delimited", "parquet"):
+    for module in ("frames", "delimited", "columnar"):
         monkeypatch.setattr(f"bnkit.tables.{module}.rows_in_a_chunk", lambda columns: 97)
     monkeypatch.setattr("bnkit.tables.delimited._BLOCK_BYTES", 2000)
     monkeypatch.setattr("bnkit.tables.streams._MOST_BYTES_IN_MEMORY", 0)

@@ -82,9 +82,8 @@ def test_gibbs_refuses_when_chains_are_stuck(compiled):
 
 
 def test_weighting_refuses_when_few_samples_count():
-    net = binary(A=1e-5, B=("A", 1, 1e-9))
     with pytest.raises(bnkit.ApproximationError, match="worth only"):
-        net.query("A", {"B": "t"}, "weighting", samples=400_000)
+        binary(A=0.3, B=("A", 0.9, 0.2)).query("A", {"B": "t"}, "weighting", samples=10)
 
 
 @given(seeds)

@@ -128,7 +128,8 @@ def test_standard_networks_agree_with_pyagrum(name, compiled, tmp_path):
         node: case[node] for node in names[1::3] if len(names) < 300 or not net[node].children
     }
     peer = pyagrum.LazyPropagation(network := pyagrum.loadBN(str(plain)))
-    peer.setEvidence({node: net[node].states.index(state) for node, state in evidence.items()})
+    labels = net.query(names[0], evidence).evidence
+    peer.setEvidence({node: net[node].states.index(state) for node, state in labels.items()})
     marginals = net.marginals(evidence)
     for node in names[:: max(len(names) // 15, 1)]:
         close(marginals[node].to_numpy(), peer.posterior(node).toarray(), 1e-5)

@@ -134,8 +134,7 @@ def test_map_says_that_it_has_never_seen_her(prior):
     with pytest.warns(bnkit.BnkitWarning, match="1 row has a combination .* never seen"):
         assert classifier.predict_proba(pd.DataFrame([GIRL]))[0, 1] == approx(class_prior)
     if prior == "bdeu":
-        with pytest.warns(bnkit.BnkitWarning, match="never seen"):
-            assert classifier.network_.query("survived", GIRL)["yes"] == approx(class_prior)
+        assert classifier.network_.query("survived", GIRL)["yes"] == approx(class_prior)
 
 
 def test_the_chain_rule():

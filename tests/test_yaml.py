@@ -102,7 +102,7 @@ CHILD = ROOT % "uniform" + "\n  b: {parents: [a], states: [x, y], table: %s}"
         ("learn: {prior: laplas}\nnodes: {a: }", "did you mean 'laplace'"),
         ("structure: {naive: a}", "unknown structure"),
         ("structure: {map: a}\nnodes: {a: , b: , c: {parents: b}}", "`structure` sets the arcs"),
-        ("bnkit: 2\nfuture: 1", "format version 2.*upgrade bnkit"),
+        ("bnkit: 3\nfuture: 1", "format version 3.*upgrade bnkit"),
         ("data: https://example.org/a.csv\nnodes: {a: }", "local path"),
         ("", "empty"),
         ("[a, b]", "expected a mapping"),

@@ -8,9 +8,11 @@ import numpy as np
 
 from bnkit.errors import EvidenceError, listing
 from bnkit.model.evidence import state_code
-from bnkit.model.labels import number_of
+from bnkit.model.numerals import number_of
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
+
+TIE = 1e-13  # probabilities that differ by less are equal but for rounding
 
 
 def cost_matrix(target: Variable, costs: Any) -> Array:
@@ -73,10 +75,10 @@ def class_shares(target: Variable, class_prior: Any) -> Array:
 
 def decide(posteriors: Array, costs: Array | None) -> Array:
     """The state of least expected cost for each case; the first, where they tie."""
-    losses = -posteriors if costs is None else posteriors @ costs
-    decided, least = np.zeros(len(losses), np.int16), losses[:, 0]
-    margin = 0 if costs is None else 1e-13 * np.abs(costs).max()
-    for state in range(1, losses.shape[1]):
-        decided[losses[:, state] < least - margin] = state
-        least = np.minimum(least, losses[:, state])
+    losses = np.negative(posteriors.T, order="C") if costs is None else costs.T @ posteriors.T
+    least = losses.min(axis=0)
+    margin = TIE * (1 if costs is None else np.abs(costs).max())
+    decided = np.zeros(len(least), np.int16)
+    for state in reversed(range(len(losses))):
+        np.putmask(decided, losses[state] <= least + margin, state)
     return np.where(np.isnan(least), -1, decided)

@@ -1,9 +1,10 @@
 """How well a network predicts rows that it has not learnt from, beside always guessing the usual."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,37 @@ from bnkit.runtime.progress import report_progress
 from bnkit.tables.cases import Encoder, find_columns
 from bnkit.tables.streams import LocalStream
 from bnkit.tables.table import Chunk, ColumnFinder, Table
+from bnkit.tables.weights import weighted_chunks
 
-Refit = Callable[[Model, Table], Model]
+_FOLDS = 10
+
+
+class Learner(Protocol):
+    def fit(self, model: Model, rows: Table) -> Model:
+        """The states, bins and tables, learnt afresh."""
+        ...
+
+    def relearn(self, model: Model, rows: Table) -> Model:
+        """All that data gave the model, its arcs too, learnt afresh."""
+        ...
+
+    def has_seen(self, model: Model, rows: Table, weights: str | None) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The arguments of `Network.evaluate`."""
+
+    folds: int | None
+    test_size: float | None
+    seed: int
+    costs: Any
+    class_prior: Any
+    unknown: str
+
+    def splits_rows(self, model: Model) -> bool:
+        is_ready = bool(model.nodes) and all(node.is_ready for node in model.nodes)
+        return self.folds is not None or self.test_size is not None or not is_ready
 
 
 @dataclass(frozen=True)
@@ -50,10 +80,14 @@ class Trial:
 class _Rows:
     """Chunks held in memory, of which a fold takes some rows."""
 
+    paths: frozenset[Path] = frozenset()
+
     def __init__(self, label: str, names: list[str], chunks: list[Chunk]) -> None:
         self.label, self.names, self._chunks = label, names, chunks
 
-    def chunks(self, names: Sequence[str], with_original: bool = False) -> LocalStream:
+    def chunks(
+        self, names: Sequence[str], with_original: bool = False, results: int = 0
+    ) -> LocalStream:
         finder = ColumnFinder(self.names, self.label)
         stored = {name: self.names[finder.require(name)] for name in names}
         return LocalStream(lambda: self._chunks).map(
@@ -70,58 +104,48 @@ class _Rows:
 
 
 def evaluate(
-    model: Model,
-    table: Table,
-    target: str,
-    refit: Refit,
-    folds: int | None,
-    test_size: float | None,
-    seed: int,
-    costs: Any,
-    class_prior: Any,
-    unknown: str,
+    model: Model, table: Table, target: str, learner: Learner, validation: Validation
 ) -> Trial:
-    is_ready = bool(model.nodes) and all(node.is_ready for node in model.nodes)
-    is_refitted = folds is not None or test_size is not None or not is_ready
-    model = refit(model, table) if is_refitted else model
+    weights, is_refitted, why = model.options.weights, validation.splits_rows(model), ""
+    if weights and not is_refitted and ColumnFinder(table.names, table.label).find(weights) is None:
+        weights = None
+    if not is_refitted and learner.has_seen(model, table, weights):
+        model = replace(model, options=replace(model.options, weights=weights))
+        is_refitted, why = True, ", as the network has learnt from these rows"
+    model = learner.fit(model, table) if is_refitted else model
     position = model.position(target)
     # The classes are what is predicted, so they stay the same in every fold.
     variable = model.nodes[position].variable.fixed()
     model = model.with_nodes([replace(model.nodes[position], variable=variable)])
 
-    columns, weights = find_columns(model, table), model.options.weights
+    columns = find_columns(model, table)
     if variable.name not in columns:
         ColumnFinder(table.names, table.label).require(variable.column or variable.name)
-    if weights and not is_refitted and ColumnFinder(table.names, table.label).find(weights) is None:
-        weights = None
-    names = Encoder([], columns, weights).column_names
-    held = _Rows(table.label, names, list(table.chunks(names)))
-    labels = list(held.chunks(names).map(Encoder([variable], columns, weights)))
+    names = list(dict.fromkeys([*columns.values(), *filter(None, [weights])]))
+    held = _Rows(table.label, names, list(weighted_chunks(table, names, weights)))
+    labels = list(held.chunks(names).map(Encoder([variable], columns)))
     truth = np.concatenate([cases.codes[0] for cases in labels])
     row_weights = np.concatenate([cases.weights for cases in labels])
-    known = np.flatnonzero((truth >= 0) & (row_weights > 0))
+    known = np.flatnonzero(truth >= 0)
     if not len(known):
         raise DataError(f"{table.label} has no row that gives {variable.name}")
 
-    method, splits = (
-        "the network as it stands (fair only if it has not learnt from them)",
-        [(known[:0], known)],
-    )
+    method, splits = "the network as it stands", [(known[:0], known)]
     if is_refitted:
-        method, splits = _splits(known, truth[known], folds, test_size, seed)
+        method, splits = _splits(known, truth[known], validation)
+        method += (", searching for the arcs in each" if model.search else "") + why
+    unknown = "missing" if is_refitted else validation.unknown
     posteriors, priors, notes = [], [], Notes()
     for done, (train, test) in enumerate(splits):
         report_progress("Folds", done, len(splits))
-        engine = Engine(refit(model, held.take(train)) if is_refitted else model)
+        engine = Engine(learner.relearn(model, held.take(train)) if is_refitted else model)
         rows = held.take(test)
-        scorer = RowScorer(
-            engine, rows, position, "missing" if is_refitted else unknown, "prior", class_prior
-        )
-        for found, noted in rows.chunks(scorer.encode.column_names).map(scorer.posteriors):
+        scorer = RowScorer(engine, rows, position, unknown, "prior", validation.class_prior)
+        for found, noted in scorer.chunks(rows).map(scorer.posteriors):
             posteriors.append(found)
             priors.append(np.broadcast_to(scorer.prior, found.shape))
             notes += noted
-    scored = np.concatenate([test for _, test in splits])
+    scored, costs = np.concatenate([test for _, test in splits]), validation.costs
     matrix = None if costs is None else cost_matrix(variable, costs)
     shared = variable.states, truth[scored], row_weights[scored], matrix
     network, baseline = (_scores(np.vstack(each), *shared) for each in (posteriors, priors))
@@ -141,11 +165,12 @@ def evaluate(
 
 
 def _splits(
-    rows: Array, truth: Array, folds: int | None, test_size: float | None, seed: int
+    rows: Array, truth: Array, validation: Validation
 ) -> tuple[str, list[tuple[Array, Array]]]:
+    folds, test_size, seed = validation.folds, validation.test_size, validation.seed
     require_count("seed", seed)
     if test_size is None:
-        folds = 10 if folds is None else folds
+        folds = int(np.bincount(truth).max().clip(2, _FOLDS)) if folds is None else folds
         require_count("folds", folds, least=2)
         method = f"{folds} stratified folds"
         splitter = model_selection.StratifiedKFold(folds, shuffle=True, random_state=seed)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnkit.analysis.decisions import decide
 from bnkit.analysis.steps import Derivation, derivation
 from bnkit.inference.conflicts import impossible
 from bnkit.inference.engine import Engine
@@ -83,7 +84,7 @@ def explain(engine: Engine, findings: Findings, target: int, state: int | None) 
     columns = {"prior": prior, "likelihood": np.exp(log_likelihood), "joint": np.exp(log_joint)}
     columns |= {"posterior": belief, "log_likelihood": log_likelihood, "log_joint": log_joint}
     table = pd.DataFrame(columns, pd.Index(node.states, name=node.name))
-    state = int(belief.argmax()) if state is None else state
+    state = int(decide(belief[None], None)[0]) if state is None else state
     weights = _weigh_findings(engine, findings, target, state)
     steps = derivation(engine, findings, target)
     return Explanation(

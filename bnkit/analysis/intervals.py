@@ -7,7 +7,9 @@ from bnkit.inference.derivatives import joint_slopes
 from bnkit.inference.engine import Engine
 from bnkit.inference.factors import table_in
 from bnkit.model.evidence import Findings
+from bnkit.model.node import Node
 from bnkit.model.priors import pseudo_counts
+from bnkit.runtime.arrays import Array
 
 
 def credible_interval(
@@ -15,7 +17,8 @@ def credible_interval(
 ) -> tuple[float, float]:
     """The central interval of a Beta with the delta method's variance (Van Allen et al., 2008).
 
-    Each learnt row is an independent Dirichlet. Tables without counts are taken as exact.
+    Each learnt row is an independent Dirichlet, as sure as the cases that showed its whole family
+    make it. Tables without counts are taken as exact.
     """
     if not 0 < level < 1:
         raise NetworkError(
@@ -27,9 +30,14 @@ def credible_interval(
     for position, node in enumerate(model.nodes):
         if node.table is None or (node.counts is None and node.strength is None):
             continue
-        rests_on_counts |= bool(table_in(engine.factors, of_evidence, position).any())
-        cases = pseudo_counts(node, node.table.shape, model.options).sum(axis=1)
-        cases = cases if node.counts is None else cases + node.counts.sum(axis=1)
+        takes_part = bool(table_in(engine.factors, of_evidence, position).any())
+        if takes_part and model.is_learnt_blind(position):
+            raise NetworkError(
+                f"there is no interval: the table of {node.name} involves a node that the data "
+                "never showed. So its counts do not say how far it can be trusted"
+            )
+        rests_on_counts |= takes_part
+        cases = pseudo_counts(model, node).sum(axis=1) + _cases_seen(node)
         slope = np.where(node.table > 0, table_in(engine.factors, slopes, position), 0)
         centred = slope - (node.table * slope).sum(axis=1, keepdims=True)
         variance += float(((node.table * centred**2).sum(axis=1) / (cases + 1)).sum())
@@ -50,3 +58,10 @@ def credible_interval(
     size = max(mean * (1 - mean) / variance - 1, 1e-3)
     low, high = betaincinv(mean * size, (1 - mean) * size, [(1 - level) / 2, (1 + level) / 2])
     return float(low), float(high)
+
+
+def _cases_seen(node: Node) -> Array | float:
+    if node.counts is None:
+        return 0.0
+    seen = node.counts if node.inferred is None else node.counts - node.inferred
+    return np.asarray(seen.sum(axis=1).clip(0))

@@ -32,12 +32,16 @@ class Parameters:
                 tables.append(node.table)
                 cells.append(np.arange(*factors.table_start[position : position + 2]))
         self._noisy = {position: node.noisy for position, node in free if node.noisy}
+        self._declared = {}  # for each noisy node, which of its rows are links or the leak
         for position, noisy in self._noisy.items():
-            node = model.nodes[position]
+            node, rows = model.nodes[position], np.vstack([*noisy.effects, noisy.leak])
             causes = [f"{p}={state} alone" for p in node.parents for state in model[p].states]
-            labels += [(node.name, text) for text in [*causes, "leak"]]
-            states += [node.states[state] for state in noisy.grades] * (len(causes) + 1)
-            tables += [*noisy.effects, noisy.leak[None]]
+            declared = self._declared[position] = np.append(rows[:-1, 1:].any(axis=1), True)
+            labels += [
+                (node.name, text) for text in itertools.compress([*causes, "leak"], declared)
+            ]
+            states += [node.states[state] for state in noisy.grades] * int(declared.sum())
+            tables.append(rows[declared])
         self._cells = np.concatenate(cells)
         self.values = np.concatenate([table.ravel() for table in tables])
         widths = np.concatenate([np.full(*table.shape) for table in tables])
@@ -72,7 +76,7 @@ class Parameters:
             chain = [
                 table_in(self._engine.factors, slopes, v) for v in self._engine.chains[position]
             ]
-            own += [table.ravel() for table in noisy.slopes(chain)]
+            own.append(np.vstack(noisy.slopes(chain))[self._declared[position]].ravel())
         free = np.concatenate(own)
         weighted = free * self.values
         of_others = (self._by_row(weighted) - weighted) * self._over_rest

@@ -1,16 +1,16 @@
 """The application, and the arguments that several commands share."""
 
 import csv
-import glob
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
-from bnkit.errors import BnkitError, EvidenceError, NetworkError, suggestion
+from bnkit.errors import EvidenceError, NetworkError, suggestion
 from bnkit.model.evidence import Likelihood
-from bnkit.model.labels import exact_number, has_doubtful_comma
+from bnkit.model.labels import split_setting
+from bnkit.model.numerals import exact_number, has_doubtful_comma
 from bnkit.model.variable import UNKNOWN
 from bnkit.network import loading
 from bnkit.network.network import Network
@@ -28,7 +28,9 @@ app = App(
 )
 
 Net = Annotated[str, Parameter(help="A network file, or the name of a bundled example.")]
-Data = Annotated[str, Parameter(help="A CSV, TSV, Parquet or Excel file, or a quoted glob.")]
+Data = Annotated[
+    str, Parameter(help="A CSV, TSV, Parquet, Feather or Excel file, or a quoted glob.")
+]
 Findings = Annotated[
     str,
     Parameter(
@@ -87,7 +89,8 @@ class Learning(Reading):
         None
     )
     bins: Annotated[
-        str | None, Parameter(help="For undeclared measurements: a number of quantiles, or mdl.")
+        str | None,
+        Parameter(help="For undeclared measurements: a number of quantiles, mdl or none."),
     ] = None
     max_iterations: Annotated[int | None, Parameter(help="Of EM. [default: 1000]")] = None
     seed: Annotated[
@@ -141,16 +144,15 @@ def open_network(
 
 
 def read_findings(network: Network, texts: Any) -> dict[str, Any]:
-    model, evidence = network._model, {}
+    model = network._model
+    evidence: dict[str, Any] = {}
     for text in texts:
-        # Both names and states may have = in them, as in age=>=60.
-        cuts = [at for at, character in enumerate(text) if character == "="]
-        if not cuts:
+        setting = split_setting(text, network)
+        if setting is None:
             raise EvidenceError(
                 f"write a finding as NAME=STATE, with no spaces round the =; got {text!r}"
             )
-        cut = next((at for at in cuts if text[:at] in network), cuts[0])
-        variable, value = model[text[:cut]].variable, text[cut + 1 :]
+        variable, value = model[setting[0]].variable, setting[1]
         if variable.name in evidence:
             raise EvidenceError(
                 f"{variable.name} is given twice; for one of some states, write NAME=A,B"
@@ -174,13 +176,3 @@ def read_findings(network: Network, texts: Any) -> dict[str, Any]:
                 Likelihood(dict(p.rsplit(":", 1) for p in parts)) if is_weighted else parts
             )
     return evidence
-
-
-def require_not_input(output: Path, *inputs: str) -> None:
-    for name in inputs:
-        if output.exists() and any(
-            output.samefile(path) for path in glob.glob(name) + glob.glob(glob.escape(name))
-        ):
-            raise BnkitError(
-                f"{output} is the input too; write to another file, so that nothing is lost"
-            )

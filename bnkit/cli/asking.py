@@ -20,11 +20,11 @@ from bnkit.cli.app import (
     fields_of,
     open_network,
     read_findings,
-    require_not_input,
 )
 from bnkit.cli.output import report
 from bnkit.errors import EvidenceError, NetworkError, TooLargeError
 from bnkit.model.display import text_table
+from bnkit.model.labels import split_setting
 
 _MOST_INTERVALS = 60
 
@@ -102,9 +102,10 @@ def next_observation(
 ) -> None:
     """Which node to observe next, to learn the most about the target."""
     network = open_network(net, memory_limit)
-    if cost and not all("=" in text for text in cost):
+    settings: Any = [split_setting(text, network) for text in cost or ()]
+    if None in settings:
         raise EvidenceError("write a cost as NODE=COST, such as xray=40")
-    costs: Any = dict(text.rsplit("=", 1) for text in cost) if cost else None
+    costs = dict(settings) or None
     ranking = network.next_observation(target, read_findings(network, findings), costs)
     numbers = ranking.drop(columns="outcomes")
     rows = [[str(name), *(f"{value:.4g}" for value in row)] for name, row in numbers.iterrows()]
@@ -128,7 +129,6 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Copy a table, adding each row's posterior and decision."""
-    require_not_input(output, data)
     options = (deciding or Deciding()).given() | (reading or Reading()).given()
     rows = open_network(net, memory_limit).predict_to_file(
         data, target, output, impossible=impossible, **options

@@ -18,13 +18,13 @@ from bnkit.cli.app import (
     open_network,
 )
 from bnkit.cli.output import report
-from bnkit.errors import BnkitError
-from bnkit.formats.files import require_writable_format
+from bnkit.formats.files import require_replaceable, require_writable_format
 from bnkit.network import loading
 from bnkit.network.network import Network
 from bnkit.runtime.memory import set_memory_limit
 
 Arcs = Annotated[list[str] | None, Parameter(help="An arc, as PARENT,CHILD. May be repeated.")]
+Relearn = Annotated[bool, Parameter(help="Learn the expert's tables afresh too.")]
 
 
 @app.command(sort_key=4)
@@ -40,7 +40,7 @@ def fit(
     decay: Annotated[
         float | None, Parameter(help="Update, and keep this share of the old counts.")
     ] = None,
-    relearn: Annotated[bool, Parameter(help="Learn the expert's tables afresh too.")] = False,
+    relearn: Relearn = False,
     learning: Learning | None = None,
     memory_limit: MemoryLimit = None,
     as_json: Json = False,
@@ -49,15 +49,7 @@ def fit(
     require_writable_format(output)
     is_update, options = update or decay is not None, (learning or Learning()).given()
     network = open_network(net, memory_limit, fit=is_update)
-    if (
-        output.exists()
-        and Path(net).exists()
-        and output.samefile(net)
-        and not any(network[n].counts is not None for n in network)
-    ):
-        raise BnkitError(
-            f"{output} is the declaration itself, whose comments would be lost; name another file"
-        )
+    require_replaceable(output, network._origin)
     network = network.without_tables() if relearn else network
     if is_update:
         network = network.update(data, 1.0 if decay is None else decay, **options)
@@ -98,9 +90,12 @@ def learn(
     required, forbidden = (
         [arc if "->" in arc else fields_of(arc) for arc in arcs or ()] for arcs in (require, forbid)
     )
+    first = open_network(start, fit=False) if start else None
+    if first:
+        require_replaceable(output, first._origin)
     network = loading.learn(
         data,
-        start=open_network(start, fit=False) if start else None,
+        start=first,
         columns=fields_of(columns) if columns else None,
         method=method,
         score=score,
@@ -138,6 +133,7 @@ def evaluate(
     test_size: Annotated[
         float | None, Parameter(help="Hold out this share, and learn from the rest.")
     ] = None,
+    relearn: Relearn = False,
     plot: Annotated[
         Path | None, Parameter(help="Draw ROC and calibration curves to this file.")
     ] = None,
@@ -148,6 +144,7 @@ def evaluate(
 ) -> None:
     """Accuracy, log-loss, AUC and the confusion matrix. By default the data is a hold-out."""
     network = open_network(net, memory_limit, fit=folds is None and test_size is None)
+    network = network.without_tables() if relearn else network
     options = (deciding or Deciding()).given() | (learning or Learning()).given()
     result = network.evaluate(data, target, folds, test_size=test_size, **options)
     if plot:

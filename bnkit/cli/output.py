@@ -13,7 +13,9 @@ from bnkit.model.display import printable
 from bnkit.runtime.progress import watch_progress
 
 _QUIET_SECONDS = 0.5
-_PYTHON_OPTION = re.compile(r"\b(unknown|impossible|method|encoding)='([\w-]+)'")
+_PYTHON_OPTION = re.compile(
+    r"\b(unknown|impossible|method|encoding|decimal|strength|folds)=(?:'([\w.,-]+)'|(10)\b)"
+)
 _displays = ExitStack()
 
 
@@ -22,7 +24,7 @@ def report(text: object, result: Any = None, as_json: bool = False) -> None:
 
 
 def tell(kind: str, message: object) -> None:
-    _write(sys.stderr, f"{kind}: " + printable(_PYTHON_OPTION.sub(r"--\1 \2", str(message))))
+    _write(sys.stderr, f"{kind}: " + printable(_PYTHON_OPTION.sub(r"--\1 \2\3", str(message))))
 
 
 def _write(stream: TextIO, text: str) -> None:

@@ -12,9 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.ft2font import LoadFlags
 
-from bnkit.errors import BnkitError, BnkitWarning, listing
+from bnkit.errors import BnkitError, listing, warn
 from bnkit.model.display import printable
 from bnkit.runtime.atomic import FilePath, as_path, replacing
+from bnkit.runtime.threads import fork_safe_lock
 
 # Okabe and Ito's palette, whose colours stay apart under each kind of colour blindness.
 BLUE, ORANGE, GREEN, VERMILION, PURPLE = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7"
@@ -23,6 +24,9 @@ INK, GREY, TRACK = "#1b1f24", "#66707c", "#e2e6ec"
 _FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
 _DEFAULT_FONT = "DejaVu Sans"
 _PLACEHOLDER = "\N{WHITE SQUARE}"
+
+# Neither Graphviz nor matplotlib's settings may be used by two threads at once.
+drawing_lock = fork_safe_lock()
 
 
 class Picture(Figure):
@@ -48,7 +52,12 @@ def finish(figure: Picture, path: FilePath | None) -> Picture:
         kind = picture_format(path)
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind or "")
         settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "bnkit", "pdf.fonttype": 42}
-        with replacing(path) as file, matplotlib.rc_context(settings), warnings.catch_warnings():
+        with (
+            drawing_lock,
+            replacing(path) as file,
+            matplotlib.rc_context(settings),
+            warnings.catch_warnings(),
+        ):
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
             figure.savefig(file, format=kind, dpi="figure", metadata=undated)
     return figure
@@ -70,12 +79,10 @@ class Lettering:
                 self.families += [family] * (family not in self.families)
                 lacking -= covered
         if lacking:
-            warnings.warn(
+            warn(
                 f"no installed font has {listing(map(chr, sorted(lacking)), most=8)}; install one "
                 "that does, such as Noto Sans CJK, then delete matplotlib's font cache in "
-                f"{matplotlib.get_cachedir()}. An SVG keeps the text for its viewer's fonts",
-                BnkitWarning,
-                stacklevel=4,
+                f"{matplotlib.get_cachedir()}. An SVG keeps the text for its viewer's fonts"
             )
         self._placeholders = (
             {} if picture_format(path) == "svg" else dict.fromkeys(lacking, _PLACEHOLDER)

@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter, defaultdict
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
 import pygraphviz
 
+from bnkit.drawing.canvas import drawing_lock
 from bnkit.runtime.arrays import Array
 
 _GAP, _RANK_GAP = 18.0, 34.0
@@ -29,7 +31,8 @@ def arrange(sizes: Array, arcs: list[tuple[int, int]], is_sideways: bool) -> Lay
     if len(arcs) <= _MOST_ROUTED_ARCS:
         best, least = None, math.inf
         for stagger in dict.fromkeys((1, 2, math.ceil(math.sqrt(len(sizes) / 3)))):
-            layout = _by_dot(sizes, arcs, stagger)
+            with drawing_lock, closing(pygraphviz.AGraph(directed=True, strict=False)) as graph:
+                layout = _by_dot(graph, sizes, arcs, stagger)
             width, height = np.ptp(layout.centres, axis=0) + sizes.max(axis=0)
             elongation = max(width / max(height, 400), height / max(3 * width, 900))
             best, least = (layout, elongation) if elongation < least else (best, least)
@@ -41,12 +44,12 @@ def arrange(sizes: Array, arcs: list[tuple[int, int]], is_sideways: bool) -> Lay
     return _packed(sizes, arcs)
 
 
-def _by_dot(sizes: Array, arcs: list[tuple[int, int]], stagger: int) -> Layout:
+def _by_dot(
+    graph: pygraphviz.AGraph, sizes: Array, arcs: list[tuple[int, int]], stagger: int
+) -> Layout:
     """With a `stagger`, nodes without children hang at that many depths, to save width."""
     rank_gap = _RANK_GAP + min(len(arcs) / 4, 40) * (len(arcs) > 1.5 * len(sizes))
-    graph = pygraphviz.AGraph(
-        directed=True, strict=False, nodesep=_GAP / 72, ranksep=rank_gap / 72, nslimit=20
-    )
+    graph.graph_attr.update(nodesep=_GAP / 72, ranksep=rank_gap / 72, nslimit=20)
     for box, (width, height) in enumerate(sizes):
         graph.add_node(
             box, label="", shape="box", fixedsize=True, width=width / 72, height=height / 72

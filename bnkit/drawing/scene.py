@@ -57,7 +57,7 @@ class Scene:
 
 def graph_scene(model: Model, shown: Sequence[str]) -> Scene:
     cards = {name: Card(shortened(name, _LONGEST_TITLE)) for name in shown}
-    reversible, arcs = reversible_arcs(model) if model.learnt_arcs else set(), []
+    reversible, arcs = reversible_arcs(model, model.search) if model.search else set(), []
     for node in map(model.__getitem__, shown):
         for parent, share in itertools.zip_longest(node.parents, node.confidence or ()):
             style = "reversible" if (parent, node.name) in reversible else "plain"

@@ -3,6 +3,7 @@
 import re
 
 from bnkit.formats.builder import Builder
+from bnkit.formats.declaration import Declaration
 from bnkit.formats.names import with_allowed_names
 from bnkit.formats.tokens import (
     SLASH_COMMENTS,
@@ -32,11 +33,13 @@ _KEYWORDS = {
 _PROPERTY = re.compile(rf'(?:[^";}}\n]++|{STRING}|\n(?!\s*+(?:property|type)\b))*+;?', re.DOTALL)
 
 
-def read(text: str, source: str) -> Model:
+def read(text: str, source: str) -> Declaration:
     tokens = Tokens(text, source, SLASH_COMMENTS, "{}()[],;|")
     builder, tables = tokens.builder, []
-    while tokens.peek():
-        keyword = tokens.expect("network", "variable", "probability")
+    in_network = False  # its braces may hold only properties, or everything
+    while in_network or tokens.peek():
+        others = ("property", "}") if in_network else ("network",)
+        keyword = tokens.expect(*others, "variable", "probability")
         start = builder.at
         if keyword == "probability":
             family = _family(tokens)
@@ -48,13 +51,14 @@ def read(text: str, source: str) -> Model:
             title, description = properties.get("label", ""), properties.get("description", "")
             builder.at = start
             builder.add_variable(Variable(name, states, title=title, description=description))
-        else:
+        elif keyword == "property":
+            builder.description = _property(tokens).get("description", builder.description)
+        elif in_network := keyword == "network":
             builder.name = unquoted(tokens.through("{"))
-            builder.description = _block(tokens, "")[1].get("description", "")
         tokens.accept(";")
     for builder.at, (name, *parents), body in tables:
         _add_table(builder, name, parents, body)
-    return builder.model()
+    return builder.declaration()
 
 
 def _family(tokens: Tokens) -> list[str]:
@@ -71,14 +75,10 @@ def _family(tokens: Tokens) -> list[str]:
 def _block(tokens: Tokens, name: str) -> tuple[tuple[str, ...], dict[str, str]]:
     """The states and the properties between a pair of braces."""
     states: list[str] = []
-    properties = {}
+    properties: dict[str, str] = {}
     while (keyword := tokens.expect("type", "property", "}")) != "}":
         if keyword == "property":
-            match = _PROPERTY.match(tokens.text, tokens.position)
-            assert match is not None
-            tokens.position = match.end()
-            key, _, value = unquoted(match[0].removesuffix(";")).partition("=")
-            properties[key.strip().lower()] = unquoted(value)
+            properties |= _property(tokens)
             continue
         if (kind := tokens.name()).lower() != "discrete":
             raise tokens.builder.unsupported(f"a {kind} variable", name)
@@ -93,6 +93,14 @@ def _block(tokens: Tokens, name: str) -> tuple[tuple[str, ...], dict[str, str]]:
             )
         tokens.accept(";")
     return tuple(states), properties
+
+
+def _property(tokens: Tokens) -> dict[str, str]:
+    match = _PROPERTY.match(tokens.text, tokens.position)
+    assert match is not None
+    tokens.position = match.end()
+    key, _, value = unquoted(match[0].removesuffix(";")).partition("=")
+    return {key.strip().lower(): unquoted(value)}
 
 
 def _labels(text: str, expected: int) -> list[str]:
@@ -175,4 +183,6 @@ def _word(name: str) -> str:
 
 
 def _properties(**texts: str) -> list[str]:
-    return [f"  property {key} = {quoted(text)};" for key, text in texts.items() if text]
+    return [
+        f"  property {key} = {quoted(text, by_code=';')};" for key, text in texts.items() if text
+    ]

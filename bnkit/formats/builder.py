@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bnkit.errors import NetworkError, TooLargeError, listing, suggestion
+from bnkit.formats.declaration import BlankRows, Declaration
 from bnkit.model.model import Model, find_cycle
 from bnkit.model.node import Node, faulty_rows, require_table_fits, rescaled
 from bnkit.model.noisy import NoisyMax
@@ -13,6 +14,7 @@ from bnkit.model.variable import MOST_STATES, Variable, describe_row
 from bnkit.runtime.arrays import Array
 
 ROUNDING = 0.02  # tools that print two decimals write 0.33 three times
+_NEGLIGIBLE = 1e-6  # single precision can leave 1 minus the others this far below 0
 
 
 class Builder:
@@ -29,6 +31,7 @@ class Builder:
         self._variables: dict[str, Variable] = {}
         self._nodes: dict[str, Node] = {}
         self._places: dict[str, int] = {}
+        self._blank_rows: list[BlankRows] = []
 
     def error(self, message: str, node: str = "") -> NetworkError:
         return NetworkError(f"{self._place()}: {node}{': ' * bool(node)}{message}")
@@ -80,12 +83,24 @@ class Builder:
         self, name: str, parents: Sequence[str], numbers: Array, child_slowest: bool = False
     ) -> None:
         """All of a node's numbers. The last parent varies fastest among the parents."""
+        if not numbers.size:
+            self.add_without_table(name, parents)
+            return
         rows, size = self.shape(name, parents)
         if numbers.size != rows * size:
             raise self.error(f"the table has {numbers.size:,} numbers, not {rows * size:,}", name)
         table = numbers.reshape(size, rows).T if child_slowest else numbers.reshape(rows, size)
+        if len(blank := np.flatnonzero(~table.any(axis=1) | np.isnan(table).all(axis=1))):
+            self._blank_rows.append(BlankRows(name, blank, self._place()))
+            table = table.copy()
+            table[blank] = 1 / size
         table = self.distributions(name, table, lambda row: self._describe_row(parents, row))
         self._add(Node(self.variable(name), tuple(parents), table))
+
+    def add_without_table(self, name: str, parents: Sequence[str]) -> None:
+        """A node that waits for data."""
+        self.shape(name, parents)
+        self._add(Node(self.variable(name), tuple(parents)))
 
     def add_rows(
         self,
@@ -96,6 +111,9 @@ class Builder:
         default: str | None = None,
     ) -> None:
         """Rows in any order. `codes` has, for each parent, its state in each of the `texts`."""
+        if not texts and default is None:
+            self.add_without_table(name, parents)
+            return
         count, size = self.shape(name, parents)
         rows = np.zeros(len(texts), np.int64)
         for parent, states in zip(parents, codes, strict=True):
@@ -119,14 +137,23 @@ class Builder:
             raise self.error(f"the row {text.strip()!r:.60} does not have {size} numbers", name)
         return numbers.reshape(-1, size + 1)[:, :size]
 
-    def add_choices(self, name: str, parents: Sequence[str], states: Sequence[str]) -> None:
-        """A deterministic node: its state for each row."""
+    def add_choices(self, name: str, parents: Sequence[str], states: Sequence[str | None]) -> None:
+        """A deterministic node: its state for each row, or None for a row that cannot occur."""
         rows, size = self.shape(name, parents)
         if len(states) != rows:
             raise self.error(f"there are {len(states):,} results for {rows:,} rows", name)
-        table = np.zeros((rows, size))
-        table[np.arange(rows), self.state_codes(name, states, name)] = 1
-        self.add_table(name, parents, table)
+        variable, table = self.variable(name), np.zeros((rows, size))
+        results = [variable.states[0] if state is None else state for state in states]
+        table[np.arange(rows), self.state_codes(name, results, name)] = 1
+        if len(blank := np.flatnonzero([state is None for state in states])):
+            self._blank_rows.append(BlankRows(name, blank, self._place()))
+        self._add(Node(variable, tuple(parents), table, is_function=True))
+
+    def mark_deterministic(self, name: str) -> None:
+        """For a node that the file calls so, though it gives it a table of 0 and 1."""
+        node = self._nodes[name]
+        if node.table is not None and np.isin(node.table, (0, 1)).all():
+            self._nodes[name] = replace(node, is_function=True)
 
     def add_noisy(self, name: str, parents: Sequence[str], noisy: NoisyMax) -> None:
         self._add(Node(self.variable(name), tuple(parents), noisy=noisy))
@@ -139,6 +166,7 @@ class Builder:
             raise self.error(variable.mismatch(error.args[0]), asking) from None
 
     def distributions(self, name: str, table: Array, describe: Callable[[int], str]) -> Array:
+        table = without_negative_rounding(table)
         for row, fault in faulty_rows(table, ROUNDING):
             raise self.error(fault + describe(row), name)
         return np.ascontiguousarray(rescaled(table))
@@ -157,19 +185,23 @@ class Builder:
         """Add texts that the file gives apart from the node itself."""
         self._variables[name] = replace(self.variable(name), title=title, description=description)
 
-    def model(self) -> Model:
+    def declaration(self) -> Declaration:
         if not self._variables:
             raise self.error("the file has no nodes")
-        for name in self._variables:
-            if name not in self._nodes:
-                self.at = self._places[name]
-                raise self.error("the node has no table of probabilities", name)
+        for name, variable in self._variables.items():
+            self._nodes.setdefault(name, Node(variable))
         if cycle := find_cycle({name: node.parents for name, node in self._nodes.items()}):
             self.at = self._places[cycle[0]]
             raise self.error(f"the arcs form a cycle: {' -> '.join(cycle)}", cycle[0])
         nodes = (replace(self._nodes[name], variable=v) for name, v in self._variables.items())
         # Formats that insist on a name are given "unknown", by other tools and by ours.
-        return Model(tuple(nodes), "" if self.name == "unknown" else self.name, self.description)
+        model = Model(tuple(nodes), "" if self.name == "unknown" else self.name, self.description)
+        return Declaration(model, blank_rows=tuple(self._blank_rows))
+
+
+def without_negative_rounding(numbers: Array) -> Array:
+    is_rounding = (numbers < 0) & (numbers > -_NEGLIGIBLE)
+    return np.where(is_rounding, 0, numbers) if is_rounding.any() else numbers
 
 
 class OversizedFileError(TooLargeError, NetworkError):

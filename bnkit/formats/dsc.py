@@ -1,12 +1,12 @@
 """Microsoft's DSC, as MSBNx, GeNIe and bnlearn write it. Rows are labelled by state numbers."""
 
 from bnkit.formats.builder import Builder
+from bnkit.formats.declaration import Declaration
 from bnkit.formats.tokens import SLASH_COMMENTS, Tokens, names_in, statements, unquoted
-from bnkit.model.model import Model
 from bnkit.model.variable import Variable
 
 
-def read(text: str, source: str) -> Model:
+def read(text: str, source: str) -> Declaration:
     tokens = Tokens(text, source, SLASH_COMMENTS, "{}()[],;|=:")
     builder, tables = tokens.builder, []
     while tokens.peek():
@@ -28,7 +28,7 @@ def read(text: str, source: str) -> Model:
                 tokens.through("}")
     for builder.at, (name, *parents), body in tables:
         _add_table(builder, name, parents, body)
-    return builder.model()
+    return builder.declaration()
 
 
 def _variable(tokens: Tokens) -> Variable:

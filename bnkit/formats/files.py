@@ -2,15 +2,17 @@
 
 import gzip
 import zlib
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from bnkit.errors import NetworkError, TooLargeError, suggestion
+from bnkit.errors import BnkitError, NetworkError, TooLargeError, suggestion
 from bnkit.formats import diagrams
+from bnkit.formats.declaration import Declaration
 from bnkit.formats.native import reader, writer
 from bnkit.model.model import Model
-from bnkit.runtime.atomic import FilePath, as_path, replacing
+from bnkit.runtime.atomic import FilePath, as_path, is_among, replacing, require_not_input
 
 MOST_BYTES = 256 * 2**20
 
@@ -27,7 +29,25 @@ _DIAGRAMS = {
 }
 
 
-def read_network(path: FilePath, encoding: str = "utf-8") -> reader.Declaration:
+class Origin(NamedTuple):
+    """The files that a network was made from, which nothing that comes of it may replace."""
+
+    declaration: Path | None = None
+    data: frozenset[Path] = frozenset()
+
+    @property
+    def files(self) -> frozenset[Path]:
+        return self.data | {self.declaration} if self.declaration else self.data
+
+    def with_data(self, paths: Iterable[Path]) -> "Origin":
+        return Origin(self.declaration, self.data | {path.resolve() for path in paths})
+
+
+NO_ORIGIN = Origin()
+
+
+def _content(path: FilePath) -> tuple[str, bytes]:
+    """The format's suffix, and the bytes."""
     file = as_path(path)
     if not file.is_file():
         beside = [other.name for other in file.parent.glob(f"*{file.suffix}") if other.is_file()]
@@ -42,21 +62,27 @@ def read_network(path: FilePath, encoding: str = "utf-8") -> reader.Declaration:
         raise TooLargeError(
             f"{path} is over the {MOST_BYTES >> 20} MB that a network file may have"
         )
+    return suffix, content
+
+
+def read_network(path: FilePath, encoding: str = "utf-8") -> Declaration:
+    suffix, content = _content(path)
     if suffix in _XML:  # XML declares its own encoding
-        return reader.Declaration(_module(suffix).read(content, str(path)))
+        return _module(suffix).read(content, str(path))
     try:
         text = content.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise NetworkError(
-            f"{path}:{line}: this is not {encoding} text; save it as UTF-8, or name its encoding, "
-            "as in encoding='cp1252' (bnkit convert --encoding cp1252)"
+            f"{path}:{line}: this is not {encoding} text; save it as UTF-8, or name its encoding to "
+            "bnkit.load or bnkit convert: encoding='utf-16' for what Windows calls Unicode, "
+            "encoding='cp1252' for ANSI"
         ) from None
     except LookupError:
         raise NetworkError(f"{encoding!r} is not an encoding; try utf-16 or cp1252") from None
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     if suffix in _READABLE:
-        return reader.Declaration(_module(suffix).read(text, str(path)))
+        return _module(suffix).read(text, str(path))
     return reader.read(text, str(path))
 
 
@@ -64,15 +90,45 @@ def require_writable_format(path: FilePath) -> tuple[str, bool]:
     return _suffix(as_path(path), "write", [*_YAML, *_WRITABLE, *_DIAGRAMS])
 
 
-def write_network(model: Model, path: FilePath, rename: bool = False) -> None:
-    suffix, is_zipped = require_writable_format(path)
+def keeps_causes(path: FilePath) -> bool:
+    """Whether the format either records what is hidden and forced, or holds no numbers at all."""
+    return require_writable_format(path)[0] not in _WRITABLE
+
+
+def require_replaceable(path: FilePath, origin: Origin) -> None:
+    """Of the files that a network came from, only one that `save` wrote may be written again."""
+    require_not_input(path, origin.data)
+    if origin.declaration and is_among(path, [origin.declaration]) and not _is_as_saved(path):
+        raise BnkitError(
+            f"{path} is the declaration itself, and saving over it would lose its comments and "
+            "its layout; name another file"
+        )
+
+
+def _is_as_saved(path: FilePath) -> bool:
+    try:
+        suffix, content = _content(path)
+        lines = content.decode().splitlines()
+        again = _text(read_network(path).model, suffix, rename=False).splitlines()
+    except (BnkitError, UnicodeError):
+        return False
+    is_older = suffix in _YAML and lines[0] == "bnkit: 1"
+    return lines[1:] == again[1:] and (is_older or lines[0] == again[0])
+
+
+def _text(model: Model, suffix: str, rename: bool) -> str:
     if suffix in _YAML:
-        text = writer.write(model)
-    elif suffix in _DIAGRAMS:
-        text = _DIAGRAMS[suffix](model, rename)
-    else:
-        model.require_ready()
-        text = _module(suffix).write(model, rename)
+        return writer.write(model)
+    if suffix in _DIAGRAMS:
+        return _DIAGRAMS[suffix](model, rename)
+    model.require_ready()
+    return str(_module(suffix).write(model, rename))
+
+
+def write_network(model: Model, path: FilePath, rename: bool, origin: Origin) -> None:
+    suffix, is_zipped = require_writable_format(path)
+    require_replaceable(path, origin)
+    text = _text(model, suffix, rename)
     content = text.encode()
     if len(content) > MOST_BYTES:
         raise TooLargeError(f"{path} would be over the {MOST_BYTES >> 20} MB that bnkit can open")

@@ -4,14 +4,17 @@ import math
 
 import numpy as np
 
-from bnkit.formats.builder import Builder
+from bnkit.formats.builder import Builder, without_negative_rounding
+from bnkit.formats.declaration import Declaration
+from bnkit.formats.levels import with_intervals, with_values
 from bnkit.formats.names import with_allowed_names
 from bnkit.formats.tokens import Tokens, names_in, quoted, unquoted, without_brackets
 from bnkit.model.model import Model
 from bnkit.model.node import rescaled
 from bnkit.model.variable import Variable
 
-_NODE_NAME = r"(?!(net|node|potential|class|discrete|continuous|decision|utility)$)[A-Za-z_]\w*"
+_KEYWORDS = "net|node|potential|class|discrete|continuous|decision|utility|data|experience"
+_NODE_NAME = rf"(?!({_KEYWORDS})$)[A-Za-z_]\w*"
 _STATE = r'[^"\\\x00-\x20](?:[^"\\\x00-\x1f]*[^"\\\x00-\x20])?'
 _UNSUPPORTED = {
     "continuous": "a continuous node",
@@ -23,7 +26,7 @@ _UNSUPPORTED = {
 }
 
 
-def read(text: str, source: str) -> Model:
+def read(text: str, source: str) -> Declaration:
     tokens = Tokens(text, source, r"%[^\n]*", "{}()|;=,:")
     builder, potentials, in_class = tokens.builder, [], False
     while tokens.peek():
@@ -36,7 +39,7 @@ def read(text: str, source: str) -> Model:
             name = tokens.name()
             attributes = _attributes(tokens)
             builder.at = start
-            builder.add_variable(_variable(name, attributes))
+            builder.add_variable(_variable(builder, name, attributes))
         elif keyword == "potential":
             tokens.expect("(")
             children, _, parents = tokens.through(")").partition("|")
@@ -61,7 +64,7 @@ def read(text: str, source: str) -> Model:
         raise tokens.unexpected(tokens.take(), "'}'")
     for builder.at, name, parent_names, attributes in potentials:
         _add_potential(builder, name, parent_names, attributes)
-    return builder.model()
+    return builder.declaration()
 
 
 def _attributes(tokens: Tokens) -> dict[str, str]:
@@ -75,32 +78,39 @@ def _attributes(tokens: Tokens) -> dict[str, str]:
     return attributes
 
 
-def _variable(name: str, attributes: dict[str, str]) -> Variable:
+def _variable(builder: Builder, name: str, attributes: dict[str, str]) -> Variable:
     states = [state.strip() for state in names_in(attributes.get("states", ""))]
     values = names_in(attributes.get("state_values", ""))
+    levels = builder.numbers(" ".join(values), name).tolist()
     if not any(states):  # Hugin lets numbered and interval states go without labels
         if len(values) == len(states) + 1:
             values = [f"{low} - {high}" for low, high in zip(values, values[1:], strict=False)]
         states = values or [str(number) for number in range(len(states))]
     title = unquoted(attributes.get("label", ""))
     description = unquoted(attributes.get("hr_desc", ""))
-    return Variable(name, tuple(states), title=title * (title != name), description=description)
+    variable = Variable(name, tuple(states), title=title * (title != name), description=description)
+    return (with_values if len(levels) == len(states) else with_intervals)(variable, levels)
 
 
 def _add_potential(
     builder: Builder, name: str, parents: list[str], attributes: dict[str, str]
 ) -> None:
-    """Hugin treats the numbers of a row as weights, and a table that is left out as all ones."""
+    """Hugin treats the numbers of a row as weights, and a table that is left out as all ones.
+
+    Beside an expression, `data` is the table that Hugin made of it, and Hugin takes it as right.
+    """
     shape = builder.shape(name, parents)
     if "data" in attributes:
-        numbers = builder.numbers(without_brackets(attributes["data"]), name)
+        numbers = without_negative_rounding(
+            builder.numbers(without_brackets(attributes["data"]), name)
+        )
     elif "model_data" in attributes:
         raise builder.unsupported("a table that is given only by an expression", name)
     elif attributes.keys() - {"experience", "fading"}:
         raise builder.error("the potential has no `data`", name)
     else:
         numbers = np.ones(shape)
-    if numbers.size == math.prod(shape) and (numbers >= 0).all():
+    if numbers.size == math.prod(shape) and not (numbers < 0).any():
         with np.errstate(all="ignore"):
             table = numbers.reshape(shape)
             numbers = np.where(table.any(axis=1, keepdims=True), rescaled(table), 0)
@@ -124,4 +134,5 @@ def write(model: Model, rename: bool) -> str:
 
 
 def _texts(**texts: str) -> list[str]:
-    return [f"  {key} = {quoted(text)};" for key, text in texts.items() if text]
+    escaped = {key: quoted(text, by_code='"') for key, text in texts.items() if text}
+    return [f"  {key} = {text};" for key, text in escaped.items()]

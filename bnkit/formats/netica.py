@@ -1,19 +1,23 @@
 """Netica's DNE, after Norsys's "DNET-1 File Format"."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
 from bnkit.formats.builder import Builder
+from bnkit.formats.declaration import Declaration
+from bnkit.formats.levels import with_intervals, with_values
 from bnkit.formats.tokens import SLASH_COMMENTS, Tokens, names_in, unquoted, without_brackets
-from bnkit.model.bins import Bins
-from bnkit.model.labels import exact_number, label_of
-from bnkit.model.model import Model
+from bnkit.model.labels import label_of
+from bnkit.model.numerals import exact_number
 from bnkit.model.variable import MOST_STATES, Variable
 
 _MOST_DEPTH = 20
+_IMPOSSIBLE = re.compile(r"@imposs\b")
+_UNDEFINED = re.compile(r"@undef\b|\*")
 _UNSUPPORTED = {
     "DECISION": "a decision node",
     "UTILITY": "a utility node",
@@ -37,7 +41,7 @@ class _Block:
         return names_in(self.fields.get(key, ""))
 
 
-def read(text: str, source: str) -> Model:
+def read(text: str, source: str) -> Declaration:
     tokens = Tokens(text, source, SLASH_COMMENTS, "{}(),;=")
     builder = tokens.builder
     net = _block(tokens, tokens.expect("bnet"), {}, depth=0)
@@ -62,7 +66,7 @@ def read(text: str, source: str) -> Model:
     for node in nodes:
         builder.at = node.at
         _add_table(builder, node)
-    return builder.model()
+    return builder.declaration()
 
 
 def _block(tokens: Tokens, kind: str, classes: dict[str, _Block], depth: int) -> _Block:
@@ -92,57 +96,64 @@ def _block(tokens: Tokens, kind: str, classes: dict[str, _Block], depth: int) ->
 
 
 def _variable(builder: Builder, node: _Block) -> Variable:
-    states, bins = node.names("states") or node.names("statetitles"), None
+    states = node.names("states") or node.names("statetitles")
     levels = builder.numbers(without_brackets(node.fields.get("levels", "")), node.name).tolist()
-    if node.text("discrete").upper() == "FALSE":
+    is_continuous = node.text("discrete").upper() == "FALSE"
+    if is_continuous:
         if len(levels) < 2:
             raise builder.unsupported(
                 "a continuous node that is not divided into levels", node.name
             )
-        spans = list(pairwise(levels))
-        states = states or [f"{label_of(low)} to {label_of(high)}" for low, high in spans]
-        rises = all(low < high for low, high in spans) and len(states) == len(spans)
-        if rises and all(exact_number(state) is None for state in states):
-            bins = Bins(tuple(levels[1:-1]), tuple(states))
+        states = states or [
+            f"{label_of(low)} to {label_of(high)}" for low, high in pairwise(levels)
+        ]
     count = node.text("numstates")
     if not states and not levels and count.isdecimal() and len(count) < 9:
         levels = list(range(min(int(count), MOST_STATES + 1)))
     title = node.text("title")
-    return Variable(
+    variable = Variable(
         node.name,
         tuple(states or map(label_of, levels)),
-        bins=bins,
         title=title * (title != node.name),
         description=node.text("comment"),
     )
+    return (with_intervals if is_continuous else with_values)(variable, levels)
 
 
 def _add_table(builder: Builder, node: _Block) -> None:
     name, parents = node.name, node.names("parents")
     rows, size = builder.shape(name, parents)
     if "probs" in node.fields:
-        numbers = builder.numbers(without_brackets(node.fields["probs"]), name)
+        text = _IMPOSSIBLE.sub("0", without_brackets(node.fields["probs"]))
+        numbers = builder.numbers(_UNDEFINED.sub("nan", text), name)
         if numbers.size == rows * (size - 1):  # each row's last probability may be left out
             given = numbers.reshape(rows, size - 1)
             with np.errstate(all="ignore"):
                 numbers = np.column_stack([given, np.maximum(1 - given.sum(axis=1), 0)])
-        builder.add_table(name, parents, numbers)
+        builder.add_table(name, parents, numbers[:0] if np.isnan(numbers).all() else numbers)
+        if node.text("chance").upper() == "DETERMIN":
+            builder.mark_deterministic(name)
     elif "functable" in node.fields:
         variable, levels = builder.variable(name), node.names("levels")
         results = [_result(variable, levels, result) for result in node.names("functable")]
         builder.add_choices(name, parents, results)
     elif "equation" in node.fields:
         raise builder.unsupported("an equation that has not been turned into a table", name)
+    else:
+        builder.add_without_table(name, parents)
 
 
-def _result(variable: Variable, levels: list[str], result: str) -> str:
+def _result(variable: Variable, levels: list[str], result: str) -> str | None:
     """The state that an entry of a function table gives: by name, by #number or by value."""
     if result in variable.codes:
         return result
+    if _IMPOSSIBLE.fullmatch(result) or _UNDEFINED.fullmatch(result):
+        return None
     numbered = {f"#{code}": state for code, state in enumerate(variable.states)}
     value = exact_number(result)
     if value is not None and variable.bins and math.isfinite(value):
-        return variable.states[int(variable.bins.locate(float(value)))]
+        state = int(variable.bins.locate(float(value)))
+        return variable.states[state] if state >= 0 else result
     if value is not None and len(levels) == len(variable.states):
         by_level = dict(zip(map(exact_number, levels), variable.states, strict=True))
         return by_level.get(value, result)

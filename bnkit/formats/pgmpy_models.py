@@ -1,18 +1,19 @@
 """To and from pgmpy's DiscreteBayesianNetwork."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bnkit.errors import NetworkError
 from bnkit.formats.builder import Builder
+from bnkit.formats.declaration import Declaration
 from bnkit.model.graph import arcs
 from bnkit.model.labels import label_of
 from bnkit.model.model import Model
 from bnkit.model.node import Node
 from bnkit.model.reordering import row_positions
 from bnkit.model.variable import Variable
+from bnkit.runtime.arrays import Array
 
 
 def to_pgmpy(model: Model) -> Any:
@@ -24,6 +25,7 @@ def to_pgmpy(model: Model) -> Any:
     network.add_nodes_from(model.names)
     network.add_edges_from(arcs(model))
     network.name = model.name
+    network.latents = {node.name for node in model.nodes if node.variable.hidden}
     for node in model.nodes:
         network.add_cpds(
             TabularCPD(
@@ -38,7 +40,7 @@ def to_pgmpy(model: Model) -> Any:
     return network
 
 
-def from_pgmpy(network: Any) -> Model:
+def from_pgmpy(network: Any) -> Declaration:
     """A network with no tables at all comes across as a structure to fit."""
     from pgmpy.base import DAG
     from pgmpy.factors.discrete import TabularCPD
@@ -48,16 +50,14 @@ def from_pgmpy(network: Any) -> Model:
             f"expected a pgmpy DiscreteBayesianNetwork, not {type(network).__name__}"
         )
     builder, tables = Builder("the pgmpy model", line_of=None), getattr(network, "cpds", [])
-    if not tables:
-        hollow = (Variable(label_of(name), is_open=True) for name in network.nodes)
-        parents = (tuple(map(label_of, network.predecessors(name))) for name in network.nodes)
-        return Model(tuple(map(Node, hollow, parents)), network.name)
     by_name = {table.variable: table for table in tables}
+    if not tables:
+        return Declaration(_structure(network))
     for name in network.nodes:
         if not isinstance(by_name.get(name), TabularCPD):
             raise builder.error("the node has no discrete table (TabularCPD)", label_of(name))
         states = tuple(map(label_of, by_name[name].state_names[name]))
-        builder.add_variable(Variable(label_of(name), states))
+        builder.add_variable(Variable(label_of(name), states, hidden=name in network.latents))
     for table in by_name.values():
         name, given = label_of(table.variable), table.variables[1:]
         if set(given) != set(network.predecessors(table.variable)):
@@ -67,5 +67,24 @@ def from_pgmpy(network: Any) -> Model:
         names = [label_of(parent) for parent in given]
         codes = [builder.state_codes(*pair, name) for pair in zip(names, labels, strict=True)]
         rows = row_positions([len(each) for each in codes], [np.argsort(each) for each in codes])
-        builder.add_table(name, names, np.array(table.get_values(), float).T[rows])
-    return replace(builder.model(), name=network.name)
+        builder.add_table(name, names, _numbers(table).T[rows])
+    builder.name = network.name
+    return builder.declaration()
+
+
+def _structure(network: Any) -> Model:
+    """pgmpy gives a latent node two states unless it is told otherwise, and so does this."""
+    nodes = []
+    for name in network.nodes:
+        if name in network.latents:
+            variable = Variable(label_of(name), ("0", "1"), hidden=True)
+        else:
+            variable = Variable(label_of(name), is_open=True)
+        nodes.append(Node(variable, tuple(map(label_of, network.predecessors(name)))))
+    return Model(tuple(nodes), network.name)
+
+
+def _numbers(table: Any) -> Array:
+    """A float32's shortest decimal is the number that was meant."""
+    values = np.asarray(table.get_values())
+    return np.array(values.astype(str) if values.dtype == np.float32 else values, float)

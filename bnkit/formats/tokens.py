@@ -9,8 +9,9 @@ from bnkit.formats.builder import Builder
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 SLASH_COMMENTS = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 
-_ESCAPE = re.compile(r"\\(\r?\n[ \t]*|.)", re.DOTALL)
+_ESCAPE = re.compile(r"\\(\r?\n[ \t]*|x22|x3b|.)", re.DOTALL)
 _MEANINGS = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "\\": "\\"}
+_CODES = {"x22": '"', "x3b": ";"}  # for readers that take these as the end of a text
 _NAMES = re.compile(rf'{STRING}|[^\s,()"]+', re.DOTALL)
 
 
@@ -91,13 +92,15 @@ def unquoted(token: str) -> str:
     token = token.strip()
     if len(token) < 2 or token[0] != '"' or token[-1] != '"':
         return token
-    return _ESCAPE.sub(lambda m: "" if "\n" in m[1] else _MEANINGS.get(m[1], m[0]), token[1:-1])
+    meanings = _MEANINGS | _CODES
+    return _ESCAPE.sub(lambda m: "" if "\n" in m[1] else meanings.get(m[1], m[0]), token[1:-1])
 
 
-def quoted(text: str) -> str:
-    for letter, character in reversed(_MEANINGS.items()):
-        text = text.replace(character, "\\" + letter)
-    return f'"{text}"'
+def quoted(text: str, by_code: str = "") -> str:
+    """The characters in `by_code` are written as their codes."""
+    escapes = _MEANINGS | {code: char for code, char in _CODES.items() if char in by_code}
+    escaped = text.translate({ord(char): "\\" + code for code, char in escapes.items()})
+    return f'"{escaped}"'
 
 
 def without_brackets(text: str) -> str:

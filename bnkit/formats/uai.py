@@ -10,10 +10,12 @@ from bisect import bisect_right
 from itertools import accumulate
 
 from bnkit.formats.builder import Builder
+from bnkit.formats.declaration import Declaration
 from bnkit.model.model import Model
 from bnkit.model.variable import MOST_STATES, Variable
 
 _NAMES = "# names: "
+_AGRUM_SCOPE = re.compile(r"^[0-9]++(?: [0-9]++)++   # .", re.MULTILINE)
 
 
 class _Words:
@@ -39,7 +41,7 @@ class _Words:
         return int(word)
 
 
-def read(text: str, source: str) -> Model:
+def read(text: str, source: str) -> Declaration:
     words = _Words(text, source)
     builder, [kind] = words.builder, words.take(1)
     if kind.upper() != "BAYES":
@@ -57,6 +59,12 @@ def read(text: str, source: str) -> Model:
     for _ in range(words.whole("one table for each variable", count, count)):
         length = words.whole("the size of a scope", 1, count)
         scopes.append([labels[words.whole("a variable", 0, count - 1)][0] for _ in range(length)])
+    if len(_AGRUM_SCOPE.findall(text)) == count and any(len(scope) > 2 for scope in scopes):
+        raise builder.error(
+            "a name follows each scope, which is how aGrUM writes UAI, and it orders a table's rows "
+            "its own way; export the network from it as BIF. If another program wrote the file, "
+            "delete those comments"
+        )
     for *parents, name in scopes:
         rows, size = builder.shape(name, parents)
         cells = words.whole(f"the size of the table of {name}", rows * size, rows * size)
@@ -64,7 +72,7 @@ def read(text: str, source: str) -> Model:
     # Some files end with evidence and queries for a solver, which are no part of the network.
     while words.position < len(words.words):
         words.whole("a query after the last table", 0, max(count, *sizes))
-    return builder.model()
+    return builder.declaration()
 
 
 def _labels(text: str, sizes: list[int], builder: Builder) -> list[list[str]]:

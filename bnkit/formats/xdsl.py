@@ -1,10 +1,12 @@
 """GeNIe's XDSL. Submodels only group nodes on the screen, so their nodes are ordinary ones."""
 
+import re
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from bnkit.formats.builder import Builder
+from bnkit.formats.declaration import Declaration
 from bnkit.formats.names import IDENTIFIER, identifier, with_allowed_names
 from bnkit.formats.xml_tree import add_child, line_of, parse_xml, text_in, xml_text
 from bnkit.model.model import Model
@@ -21,9 +23,10 @@ _UNSUPPORTED = {
     "equation": "a continuous equation node",
     "noisyadder": "a noisy-adder node",
 }
+_CHECKED_AGRUM = re.compile(r"aGrUM (1|2|3\.[0-3])\.")
 
 
-def read(content: bytes, source: str) -> Model:
+def read(content: bytes, source: str) -> Declaration:
     root, builder = parse_xml(content, source, "smile"), Builder(source)
     builder.at, nodes = line_of(root), root.findall("nodes/*")
     for element in root.findall("dynamic/*") + [n for n in nodes if n.get("dynamic") == "plate"]:
@@ -39,6 +42,7 @@ def read(content: bytes, source: str) -> Model:
         builder.at, name = line_of(element), element.get("id", "")
         parents = text_in(element, "parents").split()
         if element.tag == "cpt":
+            parents = _in_table_order(builder, name, parents, root)
             builder.add_table(
                 name, parents, builder.numbers(text_in(element, "probabilities"), name)
             )
@@ -53,7 +57,22 @@ def read(content: bytes, source: str) -> Model:
             name, title = element.get("id", ""), text_in(element, "name")
             if name in names:
                 builder.describe(name, title * (title != name), _comment(element))
-    return builder.model()
+    return builder.declaration()
+
+
+def _in_table_order(builder: Builder, name: str, parents: list[str], root: Element) -> list[str]:
+    """aGrUM signs its files, and lets the first parent vary fastest, where GeNIe has the last."""
+    apps = (genie.get("app", "") for genie in root.findall("extensions/genie"))
+    signature = next((app for app in apps if app.lower().startswith("agrum")), None)
+    if signature is None or len(parents) < 2:
+        return parents
+    if not _CHECKED_AGRUM.match(signature):
+        raise builder.error(
+            f"{signature} wrote this file, and its releases have not kept to GeNIe's order of "
+            "parents; export the network from it as BIF",
+            name,
+        )
+    return parents[::-1]
 
 
 def _comment(element: Element) -> str:
@@ -66,6 +85,8 @@ def _add_noisy(builder: Builder, element: Element, name: str, parents: list[str]
     sizes = [len(builder.variable(parent).states) for parent in parents]
     numbers = builder.numbers(text_in(element, "parameters"), name)
     strengths = builder.numbers(text_in(element, "strengths"), name)
+    if not len(strengths):
+        strengths = np.array([state for count in sizes for state in range(count)])
     if len(numbers) != (sum(sizes) + 1) * size or len(strengths) != sum(sizes):
         raise builder.error("the strengths or parameters do not fit the parents' states", name)
     rows = builder.distributions(name, numbers.reshape(-1, size), lambda row: f" in row {row + 1}")
@@ -127,7 +148,7 @@ def _in_genie_order(model: Model) -> Model:
 
 def _add_node(nodes: Element, model: Model, node: Node) -> None:
     table = None if _stays_noisy(node) else model.full_table(node)
-    is_deterministic = table is not None and node.parents and np.isin(table, (0, 1)).all()
+    is_deterministic = node.is_deterministic
     tag = "noisymax" if table is None else "deterministic" if is_deterministic else "cpt"
     element = add_child(nodes, tag, id=node.name)
     for state in node.states:

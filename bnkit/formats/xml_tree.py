@@ -20,11 +20,15 @@ class _Lines(TreeBuilder):
 
     def start(self, tag: Any, attributes: Any) -> Element:
         place = {_LINE: str(self.expat.CurrentLineNumber)}
-        return super().start(tag.lower(), {k.lower(): v for k, v in attributes.items()} | place)
+        return super().start(_bare(tag), {_bare(k): v for k, v in attributes.items()} | place)
+
+
+def _bare(name: str) -> str:
+    return name.rpartition("}")[2].lower()
 
 
 def parse_xml(content: bytes, source: str, root_tag: str) -> Element:
-    """The root element, with tags and attribute names in lower case."""
+    """The root element, with tags and attribute names in lower case and without namespaces."""
     target = _Lines()
     parser = DefusedXMLParser(target=target)
     target.expat = parser.parser

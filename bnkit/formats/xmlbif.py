@@ -4,6 +4,7 @@ import re
 from xml.etree.ElementTree import Element
 
 from bnkit.formats.builder import Builder
+from bnkit.formats.declaration import Declaration
 from bnkit.formats.names import with_allowed_names
 from bnkit.formats.xml_tree import TRIMMED_TEXT, add_child, line_of, parse_xml, text_in, xml_text
 from bnkit.model.model import Model
@@ -13,7 +14,7 @@ from bnkit.model.variable import Variable
 _MALFORMED = re.compile(rb"<\?XML [^<>\n]*\?>|<!- [^<>\n]*->")
 
 
-def read(content: bytes, source: str) -> Model:
+def read(content: bytes, source: str) -> Declaration:
     root, builder = parse_xml(_MALFORMED.sub(b"", content), source, "bif"), Builder(source)
     builder.at, networks = line_of(root), root.findall("network")
     if len(networks) != 1:
@@ -37,7 +38,7 @@ def read(content: bytes, source: str) -> Model:
             tables = " ".join(table.text or "" for table in element.findall("table"))
             numbers = builder.numbers(tables, name)
             builder.add_table(name, parents, numbers, child_slowest=element.tag == "probability")
-    return builder.model()
+    return builder.declaration()
 
 
 def _variable(builder: Builder, element: Element) -> Variable:
@@ -48,9 +49,7 @@ def _variable(builder: Builder, element: Element) -> Variable:
     states = [(part.text or "").strip() for part in element if part.tag in ("outcome", "value")]
     properties = _properties(element)
     title, description = properties.get("label", ""), properties.get("description", "")
-    return Variable(
-        name, tuple(states), title=title, description=description * (description != name)
-    )
+    return Variable(name, tuple(states), title=title, description=description)
 
 
 def _properties(element: Element) -> dict[str, str]:

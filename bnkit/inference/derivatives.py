@@ -56,8 +56,8 @@ def joint_slopes(
         workspace = engine.workspace(logs)
         workspace.reserve(plan.cells, with_gradient=True)
         workspace.weigh(softened.soft)
-        run = _differentiate.sized(5 * plan.work)
-        start = run(plan.loops, workspace.values, workspace.gradient, logs, sets, slopes)
+        arguments = plan.loops, workspace.values, workspace.gradient, logs, sets, slopes
+        start = engine.run(_differentiate, 5 * plan.work, *arguments)
         probability = float(workspace.values[start + cell])
         workspace.release()
         if start:

@@ -18,9 +18,12 @@ from bnkit.model.model import Model
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel
 from bnkit.runtime.memory import HOW_TO_RAISE, cell_limit, describe_cells
+from bnkit.runtime.threads import interruptibly
 
 NOTHING = np.empty(0, np.int64)
 PLANNING_TERMS = 60  # what planning costs for each variable, in terms of arithmetic
+
+LONG = 5e7  # terms, past which a call must not keep Ctrl-C waiting
 
 _REUSED = 30.0  # the effort that is worth spending on a plan that is kept
 _SMALL_PLAN_TERMS = 20_000  # for each variable; below this, planning afresh cannot pay
@@ -111,6 +114,16 @@ class Engine:
     def workspace(self, logs: bool) -> Workspace:
         spaces = self._workspaces.by_logs
         return spaces.get(logs) or spaces.setdefault(logs, Workspace(self.factors, logs))
+
+    def run(self, kernel: Kernel, terms: float, *arguments: Any) -> Any:
+        """Call a kernel on this thread's workspace."""
+        if terms < LONG:
+            return kernel.sized(terms)(*arguments)
+        try:
+            return interruptibly(kernel.sized(terms), *arguments)
+        except BaseException:
+            self._workspaces.by_logs.clear()  # the kernel may still be writing there
+            raise
 
     def encode(self, findings: Findings) -> Array:
         """A finding for every variable."""

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bnkit.model.model import Model
-from bnkit.model.variable import UNOBSERVED
 from bnkit.runtime.arrays import Array
 
 # A variable's finding is a state, or one of these.
-FREE = UNOBSERVED
+FREE = -1  # as a missing cell is coded
 WEIGHTED = -2  # its states are multiplied by weights, which are read when the plan runs
 
 ONE = 0  # where `values` holds the constant 1

@@ -1,12 +1,13 @@
 """The joint of a few variables with the evidence, from which come posteriors and probabilities."""
 
 import math
+from functools import partial
 
-from bnkit.inference.engine import NOTHING, PLANNING_TERMS, Engine, make_way
+from bnkit.inference.engine import LONG, NOTHING, PLANNING_TERMS, Engine, make_way
 from bnkit.inference.factors import Factors
 from bnkit.inference.kernels import SAFE_FLOOR, forward
 from bnkit.inference.loops import RESULT_END
-from bnkit.inference.plan import JOINT, NEEDS_ROOM, ONCE, READY, make_plan
+from bnkit.inference.plan import JOINT, NEEDS_COMPILING, NEEDS_ROOM, ONCE, READY, make_plan
 from bnkit.model.evidence import Findings
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel, allocating, in_place
@@ -71,15 +72,18 @@ def solve(engine: Engine, findings: Findings, asked: Array, kind: int) -> tuple[
     for logs in (False, True):
         workspace = engine.workspace(logs)
         log_scale = workspace.weigh(findings.soft) if findings.soft else 0.0
+        question = engine.factors, codes, asked, kind
+        run = _answer.sized(PLANNING_TERMS * engine.size)
+        most_work = min(_answer.allowance(), LONG)
         while True:
-            run = _answer.sized(PLANNING_TERMS * engine.size)
-            limits = float(cell_limit()), _answer.allowance()
             status, cells, start, end, log_total = run(
-                engine.factors, codes, asked, kind, workspace.values, logs, *limits
+                *question, workspace.values, logs, float(cell_limit()), most_work
             )
             if status == READY:
                 break
             make_way(status, cells, _answer, workspace)
+            if status == NEEDS_COMPILING:
+                run, most_work = partial(engine.run, _answer, math.inf), math.inf
         probabilities = workspace.values[start:end].copy()
         workspace.release()
         if log_total > -math.inf:

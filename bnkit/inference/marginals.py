@@ -63,8 +63,16 @@ def marginals(engine: Engine, findings: Findings) -> Array:
         workspace.reserve(plan.cells, with_gradient=True)
         if findings.soft:
             workspace.weigh(findings.soft)
-        is_possible = _all_marginals.sized(3 * plan.work)(
-            engine.factors, plan.loops, codes, workspace.values, workspace.gradient, logs, result
+        is_possible = engine.run(
+            _all_marginals,
+            3 * plan.work,
+            engine.factors,
+            plan.loops,
+            codes,
+            workspace.values,
+            workspace.gradient,
+            logs,
+            result,
         )
         workspace.release()
         if is_possible:

@@ -16,6 +16,7 @@ from bnkit.inference.traceback import run_and_trace
 from bnkit.model.evidence import Findings
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel
+from bnkit.runtime.threads import stop_if_unwanted
 
 _MOST_BOUNDS = 200_000
 _MOST_BOUND_TERMS = 5e9
@@ -69,8 +70,16 @@ def _eliminate(
         workspace = engine.workspace(logs)
         workspace.reserve(plan.cells)
         log_scale = workspace.weigh(findings.soft) if findings.soft else 0.0
-        log_best = _maximise.sized(2 * plan.work)(
-            engine.factors, plan.steps, plan.loops, workspace.values, logs, only_maxima, codes
+        log_best = engine.run(
+            _maximise,
+            2 * plan.work,
+            engine.factors,
+            plan.steps,
+            plan.loops,
+            workspace.values,
+            logs,
+            only_maxima,
+            codes,
         )
         workspace.release()
         if log_best > -math.inf:
@@ -125,8 +134,9 @@ def _branch_and_bound(
             log_scale = workspace.weigh({v: findings.soft[v] for v in findings.soft.keys() - fixed})
             with np.errstate(divide="ignore"):
                 log_scale += sum(np.log(weights[child[v]]) for v, weights in fixed.items())
-            run = _log_value.sized(plan.work)
-            bound = run(engine.factors, plan.loops, child, workspace.values) + log_scale
+            stop_if_unwanted()
+            arguments = engine.factors, plan.loops, child, workspace.values
+            bound = engine.run(_log_value, plan.work, *arguments) + log_scale
             children.append((bound, depth + 1, child))
         branches += sorted(children, key=lambda branch: branch[0])
         bounds_left -= len(children)

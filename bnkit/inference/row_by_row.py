@@ -1,7 +1,8 @@
 """A plan for each row, which pays where a row's own findings cut a large network into pieces.
 
-Each kernel works through `rows` until one stops it, and returns how many it finished, the status
-and the cells needed. `codes` has a row for each variable and a column for each case.
+Each kernel works through `rows` until one stops it or it has had a fair turn, and returns how many
+it finished, the status and the cells needed.
+`codes` has a row for each variable and a column for each case.
 """
 
 import math
@@ -17,6 +18,8 @@ from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel, inlined
 
 Outcome = tuple[int, int, float]
+
+_CELLS_IN_A_TURN = 5e6  # after which Python gets the chance to notice Ctrl-C
 
 
 @inlined
@@ -40,14 +43,17 @@ def score_rows(
     kind: int,
     posteriors: Array,
 ) -> Outcome:
-    findings = np.empty(len(codes), np.int16)
+    findings, spent = np.empty(len(codes), np.int16), 0.0
     for done in range(len(rows)):
+        if spent > _CELLS_IN_A_TURN:
+            return done, READY, 0.0
         _copy_case(codes, rows[done], findings)
         status, cells, start, end, log_totals[rows[done]] = answer(
             factors, findings, asked, kind, values, logs, most_cells, most_work
         )
         if status != READY:
             return done, status, cells
+        spent += cells
         for at in range(start, end):
             posteriors[rows[done], at - start] = values[at]
     return len(rows), READY, 0.0
@@ -69,10 +75,10 @@ def expect_rows(
 ) -> Outcome:
     """Add each row's expected counts to `counts`, which is laid out like the tables."""
     findings, asked = np.empty(len(codes), np.int16), np.empty(0, np.int64)
-    done, status, cells = 0, READY, 0.0
+    done, status, cells, spent = 0, READY, 0.0, 0.0
     for at in range(len(factors.values)):
         gradient[at] = -math.inf if logs else 0.0
-    while done < len(rows) and status == READY:
+    while done < len(rows) and status == READY and spent <= _CELLS_IN_A_TURN:
         _copy_case(codes, rows[done], findings)
         plan = make_plan(factors, findings, asked, JOINT, ONCE, most_cells, most_work)
         status, cells = plan.status, plan.cells
@@ -86,7 +92,7 @@ def expect_rows(
             log_totals[row] = normalise(values, at, at + 1, logs)
             if log_totals[row] > -math.inf:
                 backward(plan.loops, values, gradient, logs, False)
-            done += 1
+            done, spent = done + 1, spent + cells - len(factors.values)
     for at in range(len(counts)):
         counts[at] += math.exp(values[at] + gradient[at]) if logs else values[at] * gradient[at]
     return done, status, cells
@@ -111,7 +117,10 @@ def complete_rows(
     `draws` is (cases, variables) of uniform numbers, or (cases, 0).
     """
     findings, asked = np.empty(len(codes), np.int16), np.empty(len(wanted), np.int64)
+    spent = 0.0
     for done in range(len(rows)):
+        if spent > _CELLS_IN_A_TURN:
+            return done, READY, 0.0
         _copy_case(codes, rows[done], findings)
         count = 0
         for variable in wanted:
@@ -122,6 +131,7 @@ def complete_rows(
         plan = make_plan(factors, findings, asked[:count], kind, ONCE, most_cells, most_work)
         if plan.status != READY or plan.cells > len(values):
             return done, NEEDS_ROOM if plan.status == READY else plan.status, plan.cells
+        spent += plan.cells
         log_totals[rows[done]] = run_and_trace(
             plan.steps, plan.loops, values, logs, False, draws[rows[done]], findings
         )

@@ -5,22 +5,23 @@ back as -inf is impossible.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from bnkit.errors import ImpossibleEvidenceError, TooLargeError
-from bnkit.inference.engine import NOTHING, PLANNING_TERMS, Engine, make_way
+from bnkit.inference.engine import LONG, NOTHING, PLANNING_TERMS, Engine, make_way
 from bnkit.inference.factors import FREE
 from bnkit.inference.lanes import WIDTH, expect_in_lanes, new_lanes, score_in_lanes
 from bnkit.inference.most_probable import most_probable
-from bnkit.inference.plan import JOINT, POSTERIOR, READY, Plan
+from bnkit.inference.plan import JOINT, NEEDS_COMPILING, POSTERIOR, READY, Plan
 from bnkit.inference.row_by_row import complete_rows, expect_rows, score_rows
 from bnkit.model.evidence import Findings
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel
 from bnkit.runtime.memory import cell_limit
-from bnkit.runtime.threads import in_parallel, spans, thread_count
+from bnkit.runtime.threads import in_parallel, spans, stop_if_unwanted, thread_count
 
 Result = TypeVar("Result")
 
@@ -169,16 +170,24 @@ def _each_row(
     """Run a kernel on the cases of a span that have no trustworthy answer yet."""
     rows = span.start + np.flatnonzero(log_totals[span] == -np.inf)
     copies = 2 if kernel is expect_rows else 1
+    is_long = False  # whether the next row is a long job by itself
     while len(rows):
+        stop_if_unwanted()
         workspace = engine.workspace(logs)
         workspace.reserve(0, with_gradient=copies > 1)
-        run = kernel.sized(PLANNING_TERMS * engine.size * len(rows))
+        if is_long:
+            run: Callable[..., Any] = partial(engine.run, kernel, np.inf)
+            turn, most_work = rows[:1], np.inf
+        else:
+            run, turn = kernel.sized(PLANNING_TERMS * engine.size * len(rows)), rows
+            most_work = min(kernel.allowance() / len(rows), LONG)
         done, status, cells = run(
-            engine.factors, codes, rows, workspace.values, workspace.gradient, logs,
-            cell_limit() / copies, kernel.allowance() / len(rows), log_totals, *arguments,
+            engine.factors, codes, turn, workspace.values, workspace.gradient, logs,
+            cell_limit() / copies, most_work, log_totals, *arguments,
         )  # fmt: skip
         rows = rows[done:]
-        if status == READY:
-            workspace.release()
-        else:
+        is_long = status == NEEDS_COMPILING or (is_long and not done)
+        if status != READY:
             make_way(status, cells, kernel, workspace, copies)
+        elif not len(rows):
+            workspace.release()

@@ -1,7 +1,8 @@
 """Drawing cases: forwards through the tables, and from the exact posterior through a plan."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from bnkit.runtime.compiling import Kernel
 from bnkit.runtime.threads import in_parallel, spans
 
 _CELLS_IN_A_BLOCK = 300_000
+DRAWN, WEIGHED = 1, 2  # a variable's roles in a walk, as bits
 
 _forward = Kernel(forward)
 
@@ -27,16 +29,16 @@ _forward = Kernel(forward)
 def _walk(
     factors: Factors,
     thresholds: Array,
+    log_ratios: Array,
     variables: Array,
-    is_given: Array,
+    roles: Array,
     draws: Array,
     codes: Array,
     log_weights: Array,
 ) -> None:
-    """Visit `variables`, parents first, for all cases at once.
+    """Visit `variables`, parents first, for all cases at once. `codes` is (variables, cases).
 
-    One that `is_given` adds the log of its probability to `log_weights`. Any other is drawn with
-    the next row of `draws`. `codes` is (variables, cases).
+    One that is DRAWN takes the next row of `draws`. One that is WEIGHED adds to `log_weights`.
     """
     rows, used = np.empty(codes.shape[1], np.uint32), 0
     for variable in variables:
@@ -48,49 +50,62 @@ def _walk(
             for case in range(len(rows)):
                 rows[case] = rows[case] * width + parent[case]
         start, end = factors.table_start[variable], factors.table_start[variable + 1]
-        if is_given[variable]:
+        row_width = np.uint32(size)
+        if roles[variable] & DRAWN:
+            table, uniform = thresholds[start:end], draws[used]
+            used += 1
             for case in range(len(rows)):
-                log_weights[case] += thresholds[start + rows[case] * size + states[case]]
-            continue
-        table, uniform, width = thresholds[start:end], draws[used], np.uint32(size)
-        used += 1
-        for case in range(len(rows)):
-            first, state = rows[case] * width, 0
-            for cell in range(first, first + width - np.uint32(1)):
-                state += int(uniform[case] >= table[cell])
-            states[case] = state
+                first, state = rows[case] * row_width, 0
+                for cell in range(first, first + row_width - np.uint32(1)):
+                    state += int(uniform[case] >= table[cell])
+                states[case] = state
+        if roles[variable] & WEIGHED:
+            ratios = log_ratios[start:end]
+            for case in range(len(rows)):
+                log_weights[case] += ratios[rows[case] * row_width + np.uint32(states[case])]
 
 
 class Walker:
-    """Draws the `drawn` variables given their parents, and weighs the `given` ones."""
+    """Draws the `drawn` variables given their parents, and weighs the `given` ones.
 
-    def __init__(self, engine: Engine, drawn: Array, given: Array) -> None:
+    `proposals` has tables to draw some variables from in place of their own, which weighs them too.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        drawn: Array,
+        given: Array | None = None,
+        proposals: Mapping[int, Array] = MappingProxyType({}),
+    ) -> None:
         factors = self._factors = engine.factors
-        self._is_given = given
-        self._variables = factors.order[(drawn | given)[factors.order]]
+        self._roles = np.where(drawn, DRAWN, 0 if given is None else WEIGHED * given)
+        self._roles[list(proposals)] |= WEIGHED
+        self._variables = factors.order[self._roles[factors.order] > 0]
         self._drawn_count = int(np.count_nonzero(drawn))
-        # Running sums to draw from, or logarithms to weigh by.
-        self._thresholds = factors.values.copy()
-        for variable in self._variables:
-            table = table_in(factors, self._thresholds, variable)
-            if given[variable]:
-                with np.errstate(divide="ignore"):
-                    np.log(table, out=table)
-            else:
-                np.cumsum(table, axis=1, out=table)
-                table /= table[:, -1:].copy()  # exactly 1 from the last possible state onwards
+        self._thresholds, self._log_ratios = np.empty((2, len(factors.values)))
+        for variable in self._variables.tolist():
+            table = table_in(factors, factors.values, variable)
+            proposal = proposals.get(variable, table)
+            if drawn[variable]:
+                sums = np.cumsum(proposal, axis=1)
+                # Exactly 1 from the last possible state onwards.
+                table_in(factors, self._thresholds, variable)[:] = sums / sums[:, -1:]
+            if self._roles[variable] & WEIGHED:
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    ratios = np.log(table / proposal if drawn[variable] else table)
+                table_in(factors, self._log_ratios, variable)[:] = ratios
 
     def walk(self, codes: Array, random: np.random.Generator, total_cases: int) -> Array:
         """Fill in `codes`, and return each case's log weight."""
-        draws, log_weights = (
-            random.random((self._drawn_count, codes.shape[1])),
-            np.zeros(codes.shape[1]),
-        )
+        draws = random.random((self._drawn_count, codes.shape[1]))
+        log_weights = np.zeros(codes.shape[1])
         _walk.sized(3 * total_cases * len(self._variables))(
             self._factors,
             self._thresholds,
+            self._log_ratios,
             self._variables,
-            self._is_given,
+            self._roles,
             draws,
             codes,
             log_weights,
@@ -112,7 +127,7 @@ class ExactSampler:
         self._codes = engine.encode(findings)
         above = relevant(engine.factors, self._codes, NOTHING, True)
         below = relevant(engine.factors, self._codes, wanted, True) & ~above
-        self._walker = Walker(engine, below, np.zeros_like(below))
+        self._walker = Walker(engine, below)
         self._plan = engine.plan(self._codes) if findings.nodes else None
         if not self._plan:
             return
@@ -120,8 +135,8 @@ class ExactSampler:
             workspace = engine.workspace(self._logs)
             workspace.reserve(self._plan.cells)
             workspace.weigh(findings.soft)
-            at = _forward.sized(self._plan.work)(
-                self._plan.loops, workspace.values, self._logs, False
+            at = engine.run(
+                _forward, self._plan.work, self._plan.loops, workspace.values, self._logs, False
             )
             self._values = workspace.take(self._plan.cells)
             # Higher than usual, as a draw may pass through cells that hold little of the total.

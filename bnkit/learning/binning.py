@@ -25,12 +25,14 @@ class Histogram:
 
     keys: Array  # the numbers' bits as rising integers, without the dropped ones
     weights: Array  # (keys, classes)
+    rows: int
     dropped_bits: int = 0
 
     def __add__(self, other: "Histogram") -> "Histogram":
         bits = max(self.dropped_bits, other.dropped_bits)
         keys = [part.keys >> (bits - part.dropped_bits) for part in (self, other)]
-        return _merged(np.concatenate(keys), np.vstack([self.weights, other.weights]), bits)
+        weights = np.vstack([self.weights, other.weights])
+        return _merged(np.concatenate(keys), weights, self.rows + other.rows, bits)
 
     @property
     def numbers(self) -> Array:
@@ -45,7 +47,7 @@ class Histograms(dict[str, Histogram]):
 def histogram(
     variable: Variable, column: Column, classes: Array, class_count: int, weights: Array
 ) -> Histogram:
-    numbers = np.append(measurements(variable, column.values, column.decimal), np.nan)
+    numbers = np.append(measurements(variable, column.values), np.nan)
     counted = ~np.isnan(numbers)[column.codes] & (classes >= 0)
     cells = column.codes[counted].astype(np.int64) * class_count + classes[counted]
     table = np.bincount(cells, weights[counted], len(numbers) * class_count).reshape(
@@ -53,7 +55,7 @@ def histogram(
     )
     occurs = table.any(axis=1)
     finite = np.clip(numbers[occurs], -1e308, 1e308) + 0.0  # adding zero turns -0.0 into 0.0
-    return _merged(_flip(finite.view(np.int64)), table[occurs], 0)
+    return _merged(_flip(finite.view(np.int64)), table[occurs], len(cells), 0)
 
 
 def _flip(bits: Array) -> Array:
@@ -61,9 +63,9 @@ def _flip(bits: Array) -> Array:
     return np.where(bits < 0, bits ^ _MAGNITUDE, bits)
 
 
-def _merged(keys: Array, weights: Array, dropped_bits: int) -> Histogram:
+def _merged(keys: Array, weights: Array, rows: int, dropped_bits: int) -> Histogram:
     if not len(keys):
-        return Histogram(keys, weights, dropped_bits)
+        return Histogram(keys, weights, rows, dropped_bits)
     order = np.argsort(keys)
     keys = keys[order]
     differences, more = (keys[1:] ^ keys[:-1]).view(np.uint64), 0
@@ -71,7 +73,7 @@ def _merged(keys: Array, weights: Array, dropped_bits: int) -> Histogram:
         more = int(np.partition(differences, -MOST_DISTINCT)[-MOST_DISTINCT]).bit_length()
     starts = np.flatnonzero(np.append(True, differences >> np.uint64(more)))
     return Histogram(
-        keys[starts] >> more, np.add.reduceat(weights[order], starts), dropped_bits + more
+        keys[starts] >> more, np.add.reduceat(weights[order], starts), rows, dropped_bits + more
     )
 
 
@@ -85,7 +87,9 @@ def with_edges(variable: Variable, seen: Histogram, column: str) -> Variable:
     if bins.quantiles:
         edges = [float(numbers[cut]) for cut in _quantile_cuts(seen.weights[:, 0], bins.quantiles)]
     else:
-        edges = [_between(numbers[cut - 1], numbers[cut], seen) for cut in _mdl_cuts(seen.weights)]
+        # Weights that only share out the rows, as boosting's do, do not make them fewer.
+        cuts = _mdl_cuts(seen.weights * max(seen.rows / seen.weights.sum(), 1))
+        edges = [_between(numbers[cut - 1], numbers[cut], seen) for cut in cuts]
     if bins.labels and len(bins.labels) != len(edges) + 1:
         raise DataError(
             f"column {column!r} repeats its values too much for {len(bins.labels)} bins of equal "
@@ -104,7 +108,9 @@ def _quantile_cuts(weights: Array, count: int) -> list[int]:
     """For each share, the cut between distinct numbers that comes nearest to it."""
     below = np.cumsum(weights)[:-1]
     shares = weights.sum() * np.arange(1, count) / count
-    return sorted({1 + int(np.abs(below - share).argmin()) for share in shares if len(below)})
+    # Rounding lets a tie go to the lower cut, in whatever order the weights were added.
+    distances = (np.round(np.abs(below - share) / weights.sum(), 12) for share in shares)
+    return sorted({1 + int(distance.argmin()) for distance in distances if len(below)})
 
 
 def _mdl_cuts(weights: Array) -> list[int]:

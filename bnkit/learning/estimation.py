@@ -1,14 +1,18 @@
 """From counts to tables, through pgmpy's estimators."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 
 from bnkit.inference.factors import starts
 from bnkit.runtime.arrays import Array
+from bnkit.runtime.threads import fork_safe_lock
 
 _PADDED_WIDTH = 8
+_configuring = fork_safe_lock()
 
 
 def estimate(counts: list[Array], priors: list[Array]) -> list[Array]:
@@ -61,5 +65,21 @@ def _through_pgmpy(counts: Array, prior: Array | None) -> Array:
             state_names=names, prior_type="dirichlet", pseudo_counts={"row": 1, "state": prior.T}
         )
     cells = pd.DataFrame({"row": rows, "state": states})
-    estimator.fit(DiscreteBayesianNetwork([("row", "state")]), cells, sample_weight=counts.ravel())
-    return np.array(estimator.parameters_[1].get_values(), float).T
+    with _in_double_precision():
+        family = DiscreteBayesianNetwork([("row", "state")])
+        estimator.fit(family, cells, sample_weight=counts.ravel())
+        return np.array(estimator.parameters_[1].get_values(), float).T
+
+
+@contextmanager
+def _in_double_precision() -> Iterator[None]:
+    """pgmpy computes in whatever type its process-wide settings name."""
+    from pgmpy import config
+
+    with _configuring:
+        settings = config.BACKEND, config.DTYPE
+        config.BACKEND, config.DTYPE = "numpy", "float64"
+        try:
+            yield
+        finally:
+            config.BACKEND, config.DTYPE = settings

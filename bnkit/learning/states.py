@@ -1,173 +1,124 @@
-"""States that come from the data: what each column holds, and what to make of it."""
+"""What becomes of a column that declares neither states nor bins: states, bins, or nothing."""
 
-import math
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from bnkit.errors import DataError
-from bnkit.model.labels import exact_number, folded, label_of, trimmed
-from bnkit.model.variable import MOST_STATES, UNOBSERVED, Variable
-from bnkit.tables.cases import measurements
-from bnkit.tables.columns import Column, with_point
-
-MOST_NUMERIC_STATES = 30
-MOST_TEXT_STATES = 1000
-_MOST_FRACTIONAL_STATES = 8
-_WHOLE = re.compile(r"(-?[0-9]+)\.0*")
+from bnkit.errors import DataError, NetworkError, listing
+from bnkit.learning.survey import MOST_NUMERIC_STATES, MOST_TEXT_STATES, Survey, in_order
+from bnkit.model.bins import Bins
+from bnkit.model.labels import folded
+from bnkit.model.model import Model
+from bnkit.model.variable import MOST_STATES, Variable
 
 
 @dataclass(frozen=True)
-class Survey:
-    """A column's labels. Past `MOST_TEXT_STATES` of them, only the first are kept."""
+class ColumnPolicy:
+    """The one policy of `fit`, `learn` and the classifiers, which follows the option `bins`.
 
-    labels: tuple[str, ...]
-    is_numeric: bool
-    is_categorical: bool
-    rows: int
-    span: tuple[float, float] = (-math.inf, math.inf)  # the least and greatest, if all are whole
-    repeats: bool = True  # whether any chunk has a value twice
+    Without that option every column gets states. With it, measurements get bins, and a column that
+    says nothing is left out, unless the user named it.
+    """
 
-    def __add__(self, other: "Survey") -> "Survey":
-        is_categorical = self.is_categorical and other.is_categorical
-        most = MOST_STATES if is_categorical else MOST_TEXT_STATES
-        return Survey(
-            tuple(dict.fromkeys(self.labels + other.labels))[: most + 1],
-            self.is_numeric and other.is_numeric,
-            is_categorical,
-            self.rows + other.rows,
-            (min(self.span[0], other.span[0]), max(self.span[1], other.span[1])),
-            self.repeats or other.repeats,
+    is_automatic: bool
+    bins: Bins | None
+    named: Collection[str]
+    drops_constants: bool
+
+    def left_out(self, variable: Variable, survey: Survey) -> str | None:
+        """The reason, if the column is to have no node."""
+        if not self.is_automatic or variable.states or variable.name in self.named:
+            return None
+        if not survey.labels:
+            return "empty"
+        if len(survey.labels) == 1 and self.drops_constants:
+            return "constant"
+        if survey.is_measurement:
+            # Supervised bins can tell for themselves whether a column of numbers means anything.
+            is_identifier = survey.is_row_number and not (self.bins and self.bins.supervised)
+        else:
+            is_identifier = survey.is_identifier and not (self.bins and survey.strays)
+        return "like an identifier" if is_identifier else None
+
+    def settled(self, variable: Variable, survey: Survey, column: str) -> Variable:
+        if self.bins and not variable.states and self.bins.supervised != variable.name:
+            if survey.strays:
+                raise DataError(
+                    f"column {column!r} holds numbers, but also {listing(map(repr, survey.strays), 3)}; "
+                    "correct or empty those cells, or leave the column out"
+                )
+            if survey.is_measurement:
+                return replace(variable, is_open=False, bins=self.bins)
+        return with_states(variable, survey, column, any_size=self.is_automatic)
+
+
+def column_policy(
+    model: Model, named: Collection[str], drops_constants: bool = False
+) -> ColumnPolicy:
+    choice, target = model.options.bins, model.structure and model.structure.target
+    if choice == "mdl" and not target:
+        raise NetworkError(
+            "bins: mdl needs a `structure`, whose target the bins are to predict; otherwise give "
+            "a number of quantiles"
         )
-
-    @property
-    def is_measurement(self) -> bool:
-        """Whether numbers that nobody declared are better binned than taken as categories."""
-        if self.is_categorical or not self.is_numeric:
-            return False
-        is_whole = all(float(label).is_integer() for label in self.labels)
-        return len(self.labels) > (MOST_NUMERIC_STATES if is_whole else _MOST_FRACTIONAL_STATES)
-
-    @property
-    def strays(self) -> list[str]:
-        """The few labels that are no number, in a column of many numbers."""
-        others = [label for label in self.labels if exact_number(label) is None]
-        is_mostly_numbers = len(self.labels) > max(MOST_NUMERIC_STATES, 20 * len(others))
-        return others if is_mostly_numbers and not (self.is_numeric or self.is_categorical) else []
-
-    @property
-    def is_row_number(self) -> bool:
-        """Whether it holds different whole numbers with few gaps, as a measurement would not."""
-        is_dense = self.span[1] - self.span[0] < 5 * self.rows
-        return self.rows > 100 and is_dense and not self.repeats
-
-    @property
-    def is_identifier(self) -> bool:
-        count = len(self.labels)
-        return count > MOST_TEXT_STATES or (count > MOST_NUMERIC_STATES and 2 * count > self.rows)
+    bins = None
+    if choice == "mdl":
+        bins = Bins(supervised=target)
+    elif choice not in (None, "none"):
+        bins = Bins(quantiles=int(choice or 0))
+    return ColumnPolicy(choice is not None, bins, {*named, target or ""}, drops_constants)
 
 
-class Surveys(dict[str, Survey]):
-    def __add__(self, other: "Surveys") -> "Surveys":
-        return Surveys({name: survey + other[name] for name, survey in self.items()})
+def with_states(variable: Variable, survey: Survey, column: str, any_size: bool) -> Variable:
+    """The variable with the states that it had, and those that the column adds.
 
-
-def survey_columns(columns: Mapping[Variable, Column]) -> Surveys:
-    return Surveys(
-        {variable.name: _survey(variable, column) for variable, column in columns.items()}
-    )
-
-
-def _survey(variable: Variable, column: Column) -> Survey:
-    values, most = column.occurring(), MOST_STATES if column.is_categorical else MOST_TEXT_STATES
-    labels: dict[str, None] = {}
-    for value in values:
-        if variable.match(value) != UNOBSERVED:
-            labels[_canonical(with_point(value, column.decimal))] = None
-            if len(labels) > most:
-                break
-    is_numeric = not np.isnan(measurements(variable, np.array(list(labels), object))).any()
-    filled = len(column.codes)
-    if (
-        MOST_NUMERIC_STATES < len(labels) <= most
-    ):  # only then does it matter how many cells are empty
-        is_filled = [variable.match(value) != UNOBSERVED for value in column.values]
-        filled = int(np.array([*is_filled, False])[column.codes].sum())
-    survey = Survey(tuple(labels), is_numeric, column.is_categorical, filled)
-    if is_numeric and len(values) == len(column.codes):
-        numbers = measurements(variable, values)
-        if np.isfinite(numbers).all() and (numbers % 1 == 0).all():
-            span = numbers.min(initial=math.inf), numbers.max(initial=-math.inf)
-            return replace(survey, span=span, repeats=False)
-    return survey
-
-
-def _canonical(value: object) -> str:
-    """One spelling for what a frame and a file of the same table would spell differently."""
-    label = trimmed(label_of(value))
-    if label in ("True", "False", "TRUE", "FALSE"):
-        return label.lower()
-    whole = _WHOLE.fullmatch(label)
-    return whole[1] if whole else label
-
-
-def with_states(
-    variable: Variable, survey: Survey, column: str, any_size: bool = False
-) -> Variable:
-    """The variable with the states that it had, and those that the column adds."""
+    A text is a state as it is spelt, so 1 and 01 are two. A number has no spelling to go by.
+    """
     added = [label for label in survey.labels if label not in variable.codes]
-    if variable.states:
+    if survey.is_typed:
         added = [label for label in added if variable.match(label) < 0]
-    # 1.5 and 1.50 are one number, though 1 and 01 may be two codes.
-    shortest = {
-        exact_number(label): label for label in sorted(added, key=len, reverse=True) if "." in label
-    }
-    labels = [
-        *variable.states,
-        *(
-            x
-            for x in added
-            if exact_number(x) is None or "." not in x or shortest[exact_number(x)] == x
-        ),
-    ]
-    if not labels and not survey.rows:
-        raise DataError("the data has a header but no rows")
+    labels = [*variable.states, *added]
     if not labels:
         raise DataError(
             f"column {column!r} has no values, so declare the states of {variable.name}"
         )
+    if survey.levels is None:
+        _require_few(variable, column, labels, any_size, is_numeric=not survey.words)
+        _require_distinct(variable, column, added)
+    elif len(labels) > MOST_STATES:
+        raise DataError(f"column {column!r} has more levels than the {MOST_STATES:,} of a node")
+    elif set(labels) == set(survey.levels):
+        return replace(variable, states=survey.levels)
+    is_in_order = variable.states == in_order(variable.states)
+    return replace(variable, states=in_order(labels) if is_in_order else tuple(labels))
+
+
+def _require_few(
+    variable: Variable, column: str, labels: list[str], any_size: bool, is_numeric: bool
+) -> None:
+    if len(labels) == len(variable.states):
+        return
     count = f"{len(labels):,}" if len(labels) <= MOST_TEXT_STATES else f"over {MOST_TEXT_STATES:,}"
-    most = MOST_STATES if survey.is_categorical else MOST_TEXT_STATES
-    is_free = any_size or survey.is_categorical or len(variable.states) > MOST_NUMERIC_STATES
-    if survey.is_numeric and len(labels) > (most if is_free else MOST_NUMERIC_STATES):
+    is_free = any_size or len(variable.states) > MOST_NUMERIC_STATES
+    if is_numeric and len(labels) > (MOST_TEXT_STATES if is_free else MOST_NUMERIC_STATES):
         raise DataError(
             f"column {column!r} has {count} distinct numbers; give {variable.name} `bins`, such as "
             "{quantiles: 4} or {edges: [10, 20]}, or list its `states`. To bin every such column, "
             "set the learning option bins to a number of quantiles, or to mdl for a classifier"
         )
-    if len(labels) > most:
+    if len(labels) > MOST_TEXT_STATES:
         raise DataError(
             f"column {column!r} has {count} distinct values, like an identifier; leave "
             f"{variable.name} out, or list its `states`"
         )
-    _require_distinct(variable.name, column, labels)
-    is_chosen = list(variable.states) != _sorted(variable.states) or survey.is_categorical
-    return replace(variable, states=tuple(labels if is_chosen else _sorted(labels)))
 
 
-def _sorted(labels: Iterable[str]) -> list[str]:
-    numbers = {label: exact_number(label) for label in sorted(labels)}
-    return list(numbers) if None in numbers.values() else sorted(numbers, key=numbers.__getitem__)  # type: ignore[arg-type]
-
-
-def _require_distinct(name: str, column: str, labels: list[str]) -> None:
-    seen: dict[str, str] = {}
-    for label in labels:
+def _require_distinct(variable: Variable, column: str, added: list[str]) -> None:
+    seen = {folded(state): state for state in variable.states}
+    for label in added:
         other = seen.setdefault(folded(label), label)
         if other != label:
             raise DataError(
-                f"column {column!r} has both {other!r} and {label!r}. Declare the states of {name}: "
-                f"`states: [{other}, ...]` makes them one, `states: [{other}, {label}, ...]` two"
+                f"column {column!r} has both {other!r} and {label!r}. Declare the states of "
+                f"{variable.name}: `states: [{other}, ...]` makes them one, `states: [{other}, "
+                f"{label}, ...]` two, as does a categorical column. Or spell them alike"
             )

@@ -1,5 +1,6 @@
 """One pass over the cases: count what can be counted, and set aside what needs EM."""
 
+from collections import Counter
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -14,13 +15,13 @@ from bnkit.tables.cases import Cases
 @dataclass(frozen=True)
 class Tally:
     counts: Array  # of the rows that need no inference
+    shown_counts: Array  # of the other rows, where they show a whole family
     rows_used: int
     weight: float
     rows_to_infer: int
-    blank_rows: int
-    weightless_rows: int
-    incomplete_rows: int  # left out by missing="skip"
+    dropped: Counter[str]  # rows, by reason
     missing: Array  # cells, by node
+    shown: Array  # cells of the rows that are used, by node
     noisy_log_likelihood: float
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -32,36 +33,43 @@ class Tallier:
 
     def __init__(self, model: Model, present: list[int]) -> None:
         self._model, self._present = model, present
-        self.counted = [position for position, node in enumerate(model.nodes) if not node.noisy]
+        self._counted = [position for position, node in enumerate(model.nodes) if not node.noisy]
         self._sizes = [len(node.states) for node in model.nodes]
-        self.families = Families(self._sizes, [model.family(p) for p in self.counted])
+        self._families = Families(self._sizes, [model.family(p) for p in self._counted])
+
+    def by_node(self, counts: Array) -> dict[int, Array]:
+        return dict(zip(self._counted, self._families.tables(counts), strict=True))
 
     def __call__(self, cases: Cases) -> tuple[Tally, Cases]:
-        codes, weights = cases.codes, cases.weights
-        missing, blank = np.zeros(len(codes), np.int64), np.zeros(cases.size, bool)
+        missing, blank = np.zeros(len(cases.codes), np.int64), np.zeros(cases.size, bool)
+        shown = np.full(len(cases.codes), cases.size)
         incomplete = to_infer = blank
-        if cases.size and codes.min() < 0:
-            is_missing = codes < 0
+        if cases.size and cases.codes.min() < 0:
+            is_missing = cases.codes < 0
             blank = np.asarray(is_missing.all(axis=0))
             missing = np.count_nonzero(is_missing, axis=1) - np.count_nonzero(blank)
             if self._model.options.missing == "skip":
                 incomplete = is_missing[self._present].any(axis=0) & ~blank
-            to_infer = self._needs_inference(is_missing)
-        weightless = (weights == 0) & ~blank & ~incomplete
-        used = ~(blank | incomplete | weightless)
-        direct = np.where(used & ~to_infer, weights, 0.0)
+            cases = cases._replace(codes=with_functions_filled(self._model, cases.codes))
+            is_missing = cases.codes < 0
+            to_infer = self._needs_inference(is_missing) & ~(blank | incomplete)
+            shown = np.count_nonzero(~(is_missing | blank | incomplete), axis=1)
+        used = ~(blank | incomplete)
+        direct = np.where(used & ~to_infer, cases.weights, 0.0)
+        aside = merge_repeats(cases.take(np.flatnonzero(to_infer)), self._sizes)
+        dropped = {"blank": int(blank.sum()), "incomplete (missing: skip)": int(incomplete.sum())}
         tally = Tally(
-            self.families.count(codes, direct),
+            self._families.count(cases.codes, direct),
+            self._families.count(aside.codes, aside.weights),
             int(used.sum()),
-            float(weights[used].sum()),
-            int((used & to_infer).sum()),
-            cases.blank_rows + int(blank.sum()),
-            int(weightless.sum()),
-            int(incomplete.sum()),
+            float(cases.weights[used].sum()),
+            int(to_infer.sum()),
+            cases.dropped + Counter(dropped),
             missing,
-            self._noisy_log_likelihood(codes, direct),
+            shown,
+            self._noisy_log_likelihood(cases.codes, direct),
         )
-        return tally, merge_repeats(cases.take(np.flatnonzero(used & to_infer)), self._sizes)
+        return tally, aside
 
     def _needs_inference(self, is_missing: Array) -> Array:
         informed = ~is_missing
@@ -80,6 +88,19 @@ class Tallier:
                 with np.errstate(divide="ignore"):
                     total += float(weights[rows] @ np.log(chances))
         return total
+
+
+def with_functions_filled(model: Model, codes: Array) -> Array:
+    """A deterministic node is as good as seen in a row that shows its parents."""
+    functions = [position for position in model.order if model.nodes[position].is_deterministic]
+    codes = codes.copy() if functions else codes
+    for position in functions:
+        node, parents = model.nodes[position], codes[model.family(position)[:-1]]
+        cases = np.flatnonzero((codes[position] < 0) & (parents >= 0).all(axis=0))
+        if node.parents:
+            rows = np.ravel_multi_index(tuple(parents[:, cases]), model.parent_sizes(node))
+            codes[position, cases] = model.full_table(node).argmax(axis=1)[rows]
+    return codes
 
 
 def merge_repeats(cases: Cases, sizes: list[int]) -> Cases:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnkit.errors import EvidenceError, UnknownNameError, listing
-from bnkit.model.labels import label_of, number_of
+from bnkit.model.labels import label_of
 from bnkit.model.model import Model
+from bnkit.model.numerals import number_of
 from bnkit.model.variable import UNKNOWN, UNOBSERVED, Variable
 from bnkit.runtime.arrays import Array
 
@@ -73,10 +74,18 @@ class Findings(NamedTuple):
         return listing((describe_finding(*item) for item in self.labelled(model).items()), most=30)
 
 
+def conditions(model: Model, findings: Findings) -> str:
+    """What an answer is given, as it is written: do(smoke=no), xray=yes."""
+    forced = listing((f"{name}={state}" for name, state in model.forced.items()), most=30)
+    parts = [f"do({forced})" if forced else "", findings.describe(model)]
+    return ", ".join(filter(None, parts))
+
+
 def question(model: Model, targets: Iterable[int], findings: Findings, state: str = "") -> str:
     """A question as it is written: P(survived | sex=female)."""
-    asked = ", ".join(model.names[target] for target in targets) + f"={state}" * bool(state)
-    return f"P({asked} | {findings.describe(model)})" if findings.nodes else f"P({asked})"
+    asked = ", ".join(model.names[target] for target in targets) + (f"={state}" if state else "")
+    given = conditions(model, findings)
+    return f"P({asked} | {given})" if given else f"P({asked})"
 
 
 def describe_finding(name: str, value: object) -> str:
@@ -106,7 +115,7 @@ def read_evidence(model: Model, evidence: Evidence) -> Findings:
         ) from None
     hard = {}
     names, values = zip(*evidence.items(), strict=True)
-    for position, value in zip(model.positions_of(names), values, strict=True):
+    for position, value in zip(model.positions_of(list(names)), values, strict=True):
         variable = model.nodes[position].variable
         if isinstance(value, Likelihood):
             soft[position] = _likelihood(variable, value)
@@ -114,7 +123,7 @@ def read_evidence(model: Model, evidence: Evidence) -> Findings:
             raise EvidenceError(f"{variable.name}: wrap soft evidence in bnkit.Likelihood(...)")
         elif isinstance(value, Iterable) and not isinstance(value, str | bytes):
             soft[position] = _one_of(variable, value)
-        elif variable.match(value) != UNOBSERVED:
+        elif value is not None and variable.match(value) != UNOBSERVED:
             hard[position] = state_code(variable, value)
     return Findings(hard, soft)
 

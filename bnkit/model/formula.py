@@ -7,7 +7,7 @@ import math
 import operator
 import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 
 from bnkit.errors import NetworkError, TooLargeError, listing
-from bnkit.model.labels import exact_number, folded, label_of
+from bnkit.model.labels import folded, label_of
 from bnkit.model.node import require_table_fits
+from bnkit.model.numerals import exact_number
 from bnkit.model.variable import MOST_STATES, Variable
 from bnkit.runtime.arrays import Array
 
@@ -63,6 +64,7 @@ _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
     ast.Gt: lambda left, right: _number(left) > _number(right),
     ast.GtE: lambda left, right: _number(left) >= _number(right),
 }
+_MIRRORED: dict[type, type] = {ast.Lt: ast.Gt, ast.LtE: ast.GtE, ast.Gt: ast.Lt, ast.GtE: ast.LtE}
 
 
 class Formula:
@@ -71,6 +73,7 @@ class Formula:
     def __init__(self, text: str) -> None:
         if len(text) > MOST_CHARACTERS:
             raise NetworkError(f"a formula may have at most {MOST_CHARACTERS:,} characters")
+        self._text = text
         self._names: dict[str, str] = {}  # identifier in the tree -> the name as written
         source = _QUOTED_OR_NAME.sub(self._as_identifier, " ".join(text.splitlines()).strip())
         try:
@@ -98,6 +101,44 @@ class Formula:
         read.sort(key=lambda part: part.col_offset)
         return list(dict.fromkeys(self._names.get(part.id, part.id) for part in read))
 
+    def _constant_tests(self, parents: Collection[str]) -> Iterator[tuple[ast.BoolOp, int]]:
+        """Where `and` or `or` takes a bare value, like the 2 in `a == 1 or 2`, which is always true."""
+        for part in ast.walk(self._tree):
+            for at, value in enumerate(part.values if isinstance(part, ast.BoolOp) else ()):
+                assert isinstance(part, ast.BoolOp)
+                names = (self._names.get(p.id) for p in ast.walk(value) if isinstance(p, ast.Name))
+                if isinstance(value, ast.Compare) or any(name in parents for name in names):
+                    continue
+                is_truth = isinstance(value, ast.Name) or ast.unparse(value) in ("True", "False")
+                if not is_truth or any(isinstance(p, ast.Compare) for p in part.values[:at]):
+                    yield part, at
+
+    def _written(self, part: ast.expr) -> str:
+        def name(match: re.Match[str]) -> str:
+            written = self._names.get(match[2] or "", match[0])
+            return written if written == match[0] else f"`{written}`"
+
+        return _QUOTED_OR_NAME.sub(name, ast.unparse(part))
+
+    def with_constant_tests_spelt_out(self, parents: Collection[str]) -> str:
+        """The same formula, in words that are not refused as a slip."""
+        tests = list(self._constant_tests(parents))
+        for part, at in tests:
+            part.values[at] = ast.Compare(part.values[at], [ast.NotEq()], [ast.Constant(0)])
+        return self._written(self._tree) if tests else self._text
+
+    def _require_no_constant_test(self, parents: Collection[str]) -> None:
+        for part, at in self._constant_tests(parents):
+            value, meant = part.values[at], ""
+            if compared := [p for p in part.values[:at] if isinstance(p, ast.Compare)]:
+                again = ast.Compare(compared[-1].left, compared[-1].ops[:1], [value])
+                both = ast.BoolOp(part.op, [compared[-1], again])
+                meant = f"; did you mean {self._written(both)}? For several values, use `in (...)`"
+            raise NetworkError(
+                f"{self._written(value)} stands alone beside `and` or `or`, so it is always true "
+                f"or always false{meant}"
+            )
+
     def tabulate(
         self, variable: Variable, parents: Sequence[Variable]
     ) -> tuple[tuple[str, ...], Array]:
@@ -109,6 +150,7 @@ class Formula:
                 f"{len(parents)} parents; split it into smaller formulas, or use noisy_or"
             )
         evaluate = _Compiler(self._names, parents).compile(self._tree, depth=0)
+        self._require_no_constant_test([parent.name for parent in parents])
         results = []
         for case in itertools.product(*(_values_of(parent) for parent in parents)):
             try:
@@ -185,8 +227,40 @@ class _Compiler:
             item = self.compile(left, depth)
             items = [self._compared(each, left, depth) for each in right.elts]
             return lambda case: compare(item(case), [each(case) for each in items])
+        if type(op) in _MIRRORED and (by_bins := self._comparison_of_bins(op, left, right, depth)):
+            return by_bins
         first, second = self._compared(left, right, depth), self._compared(right, left, depth)
         return lambda case: compare(first(case), second(case))
+
+    def _comparison_of_bins(
+        self, op: ast.cmpop, left: ast.expr, right: ast.expr, depth: int
+    ) -> Evaluator | None:
+        """A node with bins against a number, which every bin must lie wholly on one side of."""
+        kind: type = type(op)
+        if self._parent(right):
+            kind, left, right = _MIRRORED[kind], right, left
+        parent = self._parent(left)
+        has_node = any(isinstance(p, ast.Name) and self._parent(p) for p in ast.walk(right))
+        if not parent or not parent.bins or has_node:
+            return None
+        try:
+            limit = float(_number(self.compile(right, depth)(())))
+        except (ArithmeticError, TypeError) as error:
+            raise NetworkError(
+                f"{parent.name} has bins, so compare it with an edge: {error}"
+            ) from None
+        compare, answers = _COMPARISONS[kind], {}
+        for value, (low, high) in zip(_values_of(parent), parent.bins.spans, strict=True):
+            highest = high if high == parent.bins.bounds[1] else math.nextafter(high, -math.inf)
+            answers[value] = compare(low, limit)
+            if answers[value] != compare(highest, limit):
+                edges = listing(map(label_of, parent.bins.edges or ()))
+                raise NetworkError(
+                    f"the bins of {parent.name} cannot tell that about {label_of(limit)}. Each holds "
+                    f"its lower edge, so compare it by < or >= with one of {edges}"
+                )
+        position = list(self.parents).index(parent.name)
+        return lambda case: answers[case[position]]
 
     def _compared(self, part: ast.expr, other: ast.expr, depth: int) -> Evaluator:
         """A label beside a node must be one of its states, or a slip would be quietly false."""
@@ -231,7 +305,7 @@ def _values_of(parent: Variable) -> list[Value]:
     if None not in truths and len(set(truths)) == len(truths):
         return [bool(truth) for truth in truths]
     numbers = [number for state in parent.states if (number := exact_number(state)) is not None]
-    if len(set(numbers)) == len(parent.states):
+    if len(set(numbers)) == len(parent.states) and not parent.bins:
         return [int(number) if number == int(number) else Fraction(number) for number in numbers]
     return list(parent.states)
 

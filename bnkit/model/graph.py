@@ -7,6 +7,7 @@ from bnkit.errors import EvidenceError
 from bnkit.model.evidence import Evidence, read_evidence
 from bnkit.model.model import Model
 from bnkit.model.node import Node
+from bnkit.model.search import Arc, Search
 
 if TYPE_CHECKING:
     import networkx
@@ -54,11 +55,47 @@ def ancestors(model: Model, name: str) -> list[str]:
     return [other for other in model.names if other in found]
 
 
-def reversible_arcs(model: Model) -> set[tuple[str, str]]:
+def reversible_arcs(model: Model, search: Search | None = None) -> set[Arc]:
     """The arcs that point the other way in some graph with the same independences.
 
-    No amount of observation tells their direction. The labelling is Chickering's (1995).
+    No amount of observation tells their direction, unless the constraints of a `search` do.
     """
+    reversible = _reversible_by_independences(model)
+    if search is None:
+        return reversible
+    experts = {node.name for node in model.nodes if node.strength or not node.is_learnable}
+    given = search.directed(list(reversible)) | {arc for arc in reversible if experts & set(arc)}
+    return _still_reversible(model, reversible - given) if given else reversible
+
+
+def _still_reversible(model: Model, reversible: set[Arc]) -> set[Arc]:
+    """Those whose direction does not follow from that of the others, by Meek's rules (1995)."""
+    near: dict[str, set[str]] = {name: set() for name in model.names}
+    into: dict[str, set[str]] = {name: set() for name in model.names}  # by arcs that are settled
+    for parent, child in arcs(model):
+        near[parent].add(child)
+        near[child].add(parent)
+        if (parent, child) not in reversible:
+            into[child].add(parent)
+
+    def follows(parent: str, child: str) -> bool:
+        shared = into[child] & near[parent]
+        return bool(
+            into[parent] - near[child]
+            or any(parent in into[middle] for middle in into[child])
+            or any(shared - near[other] - {other} for other in shared)
+            or any(into[other] & near[parent] - near[child] for other in shared)
+        )
+
+    while settled := {arc for arc in reversible if follows(*arc)}:
+        reversible = reversible - settled
+        for parent, child in settled:
+            into[child].add(parent)
+    return reversible
+
+
+def _reversible_by_independences(model: Model) -> set[Arc]:
+    """The labelling is Chickering's (1995)."""
     rank = {model.names[position]: rank for rank, position in enumerate(model.order)}
     compelled: dict[str, set[str]] = {}
     for name in rank:
@@ -72,8 +109,8 @@ def reversible_arcs(model: Model) -> set[tuple[str, str]]:
 
 
 def without_tables(model: Model) -> Model:
-    """The arcs and the states alone, ready to learn. Formulas and noisy nodes stay."""
-    tabled = (node for node in model.nodes if not (node.formula or node.noisy))
+    """The arcs and the states alone, ready to learn. Deterministic and noisy nodes stay."""
+    tabled = (node for node in model.nodes if not (node.is_deterministic or node.noisy))
     return model.with_nodes(Node(node.variable, node.parents) for node in tabled)
 
 
@@ -91,6 +128,7 @@ def intervene(model: Model, settings: Evidence) -> Model:
                 node.variable.fixed(),
                 table=findings.weights(model, position)[None],
                 cut_parents=node.cut_parents or node.parents,
+                is_unrecorded=node.is_unrecorded,
             )
         )
     return replace(model.with_nodes(forced), structure=None)

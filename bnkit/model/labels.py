@@ -1,9 +1,9 @@
-"""How a value from Python, a file or the command line reads as a label or as a number."""
+"""How a value from Python, a file or the command line reads as a label."""
 
 import math
-import numbers
 import re
 import unicodedata
+from collections.abc import Container
 from datetime import datetime
 from decimal import Decimal
 
@@ -13,9 +13,7 @@ import numpy as np
 MISSING_MARKERS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"})
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
-NUMBER = r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]{1,4})?"
-_NUMBER = re.compile(NUMBER)
-_THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_WHOLE = re.compile(r"(-?[0-9]+)\.0*")
 
 
 def is_absent(value: object) -> bool:
@@ -37,11 +35,36 @@ def label_of(value: object) -> str:
         and abs(float(value)) < 1e16
     ):
         return str(int(value))
+    if isinstance(value, Decimal) and value.is_finite():
+        text = f"{value:f}"
+        return text.rstrip("0").rstrip(".") if "." in text else text
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
     if isinstance(value, bytes):
         return value.decode(errors="replace")
+    if isinstance(value, tuple):
+        return str(tuple(part.item() if isinstance(part, np.generic) else part for part in value))
     return str(value)
+
+
+def name_of(key: object, known: Container[str]) -> str:
+    """A column's name. In a MultiIndex, one level names it if only that is `known`, folded."""
+    name = label_of(key)
+    if not isinstance(key, tuple) or folded(name) in known:
+        return name
+    levels = [label_of(level) for level in key]
+    named = levels if len(levels) == 1 else [level for level in levels if folded(level) in known]
+    return named[0] if len(set(named)) == 1 else name
+
+
+def canonical(value: object) -> str:
+    """One spelling for what a frame and a file of the same table would spell differently."""
+    label = trimmed(label_of(value))
+    if label in ("True", "False", "TRUE", "FALSE"):
+        return label.lower()
+    if whole := _WHOLE.fullmatch(label):
+        return "0" if whole[1] == "-0" else whole[1]
+    return label
 
 
 def trimmed(text: str) -> str:
@@ -55,27 +78,15 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", trimmed(text)).casefold().split())
 
 
-def exact_number(text: str) -> Decimal | None:
-    """The number that the text spells, with a decimal point or comma, if there is no doubt."""
-    text = text.strip()
-    if not _NUMBER.fullmatch(text) or has_doubtful_comma(text):
-        return None
-    return Decimal(text.replace(",", "."))
+def split_setting(text: str, names: Container[str]) -> tuple[str, str] | None:
+    """The node and the value in `name=value`, where either may have = in it, as in age=>=60.
 
-
-def has_doubtful_comma(text: str) -> bool:
-    """Whether the text is like 1,234, which is a thousand to some and about one to others."""
-    return bool(_THOUSANDS_OR_DECIMAL.fullmatch(text.strip()))
-
-
-def number_of(value: object) -> float | None:
-    """The value as a number, or None if it is not one."""
-    if isinstance(value, bool | np.bool_):
-        return None
-    if isinstance(value, numbers.Real) and not isinstance(value, np.float32):
-        return float(value)
-    text = label_of(value)
-    if text.strip().lower() in ("inf", "+inf", "-inf"):
-        return float(text)
-    number = exact_number(text)
-    return None if number is None else float(number)
+    If no cut gives one of the `names`, it is at the first =. With no =, there is no setting.
+    """
+    cuts = [at for at, character in enumerate(text) if character == "="]
+    for at in cuts:
+        if text[:at] in names:
+            return text[:at], text[at + 1 :]
+        if text[:at].strip() in names:
+            return text[:at].strip(), text[at + 1 :].strip()
+    return (text[: cuts[0]], text[cuts[0] + 1 :]) if cuts else None

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bnkit.errors import EvidenceError, NetworkError, UnknownNameError, listing, suggestion
-from bnkit.model.labels import folded, label_of
+from bnkit.model.labels import folded, label_of, name_of
 from bnkit.model.node import Node, require_table_fits
 from bnkit.model.options import LearnOptions
+from bnkit.model.search import Search
 from bnkit.model.variable import describe_row
 from bnkit.runtime.arrays import Array
 
@@ -36,7 +37,7 @@ class Model:
     description: str = ""
     options: LearnOptions = field(default_factory=LearnOptions)
     structure: Structure | None = None
-    learnt_arcs: bool = False  # whether a search chose them, so that their directions mean less
+    search: Search | None = None  # how the arcs were learnt, if they were
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -67,24 +68,49 @@ class Model:
                 placed.setdefault(waiting.pop())
         return tuple(placed)
 
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[int]]:
+        alike: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            alike.setdefault(folded(name), []).append(position)
+        return alike
+
+    @cached_property
+    def forced(self) -> dict[str, str]:
+        """The state that `do` gave each node that it set."""
+        return {
+            node.name: node.states[int(node.table.argmax())]
+            for node in self.nodes
+            if node.cut_parents is not None and node.table is not None
+        }
+
+    def find(self, name: object) -> int | None:
+        """Where the node of that name is, if there is one. Case and stray spaces are forgiven."""
+        text = name if type(name) is str else name_of(name, self._by_folded_name)
+        if text in self.positions:
+            return self.positions[text]
+        alike = self._by_folded_name.get(folded(text), [])
+        return alike[0] if len(alike) == 1 else None
+
     def position(self, name: object) -> int:
-        """Where the node of that name is. Case and stray spaces are forgiven."""
-        if isinstance(name, Iterable) and not isinstance(name, str):
+        """As `find`, for a node that must be there."""
+        if isinstance(name, Iterable) and not isinstance(name, str | tuple):
             raise EvidenceError(
                 f"expected a node's name, not a {type(name).__name__}; check the order of the arguments"
             )
-        text = label_of(name)
-        if text in self.positions:
-            return self.positions[text]
-        alike = [known for known in self.names if folded(known) == folded(text)]
-        if len(alike) != 1:
+        position = self.find(name)
+        if position is None:
+            text = label_of(name)
             raise UnknownNameError(f"{text!r} is not a node{suggestion(text, self.names)}")
-        return self.positions[alike[0]]
+        return position
 
     def positions_of(self, names: object) -> list[int]:
         """Where one node is, or several different ones."""
-        several = isinstance(names, Iterable) and not isinstance(names, str)
-        positions = [self.position(name) for name in (names if several else [names])]  # type: ignore[attr-defined]
+        is_one = isinstance(names, str) or (
+            isinstance(names, tuple) and label_of(names) in self.positions
+        )
+        several = names if isinstance(names, Iterable) and not is_one else [names]
+        positions = [self.position(name) for name in several]
         if len(set(positions)) < len(positions):
             raise EvidenceError(
                 f"a node is named twice: {listing(self.names[p] for p in positions)}"
@@ -105,6 +131,12 @@ class Model:
     def family(self, position: int) -> list[int]:
         """The positions of a node's parents, then its own."""
         return [*(self.positions[parent] for parent in self.nodes[position].parents), position]
+
+    def is_learnt_blind(self, position: int) -> bool:
+        """Whether data alone gave a node's table, though it never showed the whole family."""
+        node = self.nodes[position]
+        has_latent = any(self.nodes[member].is_latent for member in self.family(position))
+        return has_latent and node.counts is not None and node.strength is None
 
     def parent_sizes(self, node: Node) -> list[int]:
         return [len(self[parent].states) for parent in node.parents]
@@ -146,7 +178,7 @@ class Model:
         return ("cause alone",), iter(rows), len(rows)
 
     def free_parameters(self, node: Node) -> int:
-        if node.formula or node.cut_parents is not None:
+        if node.is_deterministic or node.cut_parents is not None:
             return 0
         if node.noisy:
             rows = np.vstack([*node.noisy.effects, node.noisy.leak])

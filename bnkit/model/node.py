@@ -28,15 +28,18 @@ class Node:
     parents: tuple[str, ...] = ()
     table: Array | None = None
     counts: Array | None = None  # the cases that the table was learnt from
+    inferred: Array | None = None  # the part of `counts` that EM inferred, and nobody saw
     strength: float | None = None  # how many cases a row the expert's table is worth
     expert_table: Array | None = None  # kept once data has refined `table`
     formula: str | None = None
+    is_function: bool = False  # `table` is a function of the parents, which data does not change
     noisy: NoisyMax | None = None
     cut_parents: tuple[str, ...] | None = None  # the arcs that an intervention removed
     confidence: tuple[float, ...] | None = None  # in the arc from each parent, by bootstrap
+    is_unrecorded: bool = False  # the data that the network learnt from never showed it
 
     def __post_init__(self) -> None:
-        for array in (self.table, self.counts, self.expert_table):
+        for array in (self.table, self.counts, self.inferred, self.expert_table):
             if array is not None:
                 array.flags.writeable = False
 
@@ -51,6 +54,14 @@ class Node:
     @property
     def is_ready(self) -> bool:
         return self.table is not None or self.noisy is not None
+
+    @property
+    def is_latent(self) -> bool:
+        return self.variable.hidden or self.is_unrecorded
+
+    @property
+    def is_deterministic(self) -> bool:
+        return self.is_function or self.formula is not None
 
     @property
     def is_learnable(self) -> bool:

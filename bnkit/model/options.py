@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from bnkit.errors import NetworkError, require_choice, require_count, suggestion
+from bnkit.errors import NetworkError, require_choice, require_count, require_options
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class LearnOptions:
         require_count("max_iterations", self.max_iterations, least=1)
         require_count("restarts", self.restarts, least=1)
         require_count("seed", self.seed)
-        if self.bins not in (None, "mdl"):
-            require_count("bins, unless it is 'mdl',", self.bins, least=2)
+        if self.bins not in (None, "mdl", "none"):
+            require_count("bins, unless it is 'mdl' or 'none',", self.bins, least=2)
         if self.decimal is not None:
             require_choice("decimal", self.decimal, (".", ","))
         if not isinstance(self.weights, str | None):
@@ -50,10 +50,7 @@ class LearnOptions:
 
     def changed(self, also: Sequence[str] = (), /, **options: Any) -> "LearnOptions":
         """`also` names the caller's other options, for the message about an unknown one."""
-        for option in options.keys() - OPTION_NAMES:
-            raise NetworkError(
-                f"{option!r} is not an option{suggestion(option, [*also, *OPTION_NAMES])}"
-            )
+        require_options(options, [*also, *OPTION_NAMES])
         if options.get("prior", "") is None:
             options["prior"] = "none"
         if isinstance(options.get("bins"), str) and options["bins"].isdecimal():
@@ -66,6 +63,7 @@ class LearnOptions:
 
 
 OPTION_NAMES = tuple(field.name for field in fields(LearnOptions))
+READING_OPTIONS = ("encoding", "decimal", "sheet")
 
 
 def require_positive(option: str, found: object) -> None:

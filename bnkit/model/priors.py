@@ -2,16 +2,59 @@
 
 import numpy as np
 
+from bnkit.model.model import Model
 from bnkit.model.node import Node
 from bnkit.model.options import LearnOptions
 from bnkit.runtime.arrays import Array
 
 
-def pseudo_counts(node: Node, shape: tuple[int, ...], options: LearnOptions) -> Array:
-    """An expert's table, if it has a strength, takes the place of the general prior."""
+def pseudo_counts(model: Model, node: Node, counts: Array | None = None) -> Array:
+    """An expert's table, if it has a strength, takes the place of the general prior.
+
+    `counts` are the node's own, unless they are given.
+    """
     if node.strength is not None:
         expert = node.table if node.expert_table is None else node.expert_table
         assert expert is not None
         return node.strength * expert
+    counts = node.counts if counts is None else counts
+    prior = even_prior(model.options, model.table_shape(node))
+    target = model.structure.target if model.structure and model.structure.kind == "map" else None
+    if target in node.parents and model.options.prior == "bdeu" and counts is not None:
+        return prior * _class_tilt(counts, model.parent_sizes(node), node.parents.index(target))
+    return prior
+
+
+def follows_from_counts(model: Model, node: Node) -> bool:
+    """Whether a table is what its counts give, to the digits that a person would round it to.
+
+    A hand-written one may leave the prior out, and format 1 spread a MAP classifier's evenly.
+    """
+    assert node.counts is not None and node.table is not None
+    priors = [pseudo_counts(model, node)]
+    if node.strength is None:
+        priors += [even_prior(model.options, node.counts.shape), np.zeros(1)]
+    for prior in priors:
+        cases = node.counts + prior
+        cases = np.where(cases.any(axis=1, keepdims=True), cases, 1)
+        if np.allclose(node.table, cases / cases.sum(axis=1, keepdims=True), rtol=2e-3, atol=1e-9):
+            return True
+    return False
+
+
+def even_prior(options: LearnOptions, shape: tuple[int, ...]) -> Array:
     in_each_cell = {"bdeu": options.strength / (shape[0] * shape[1]), "laplace": options.strength}
     return np.broadcast_to(float(in_each_cell.get(options.prior, 0)), shape)
+
+
+def _class_tilt(counts: Array, parent_sizes: list[int], axis: int) -> Array:
+    """For each row of a MAP classifier's table, its class's share of the cases over an even share.
+
+    Spread so, the prior makes a combination that was never seen as likely in one class as in any
+    other. Its posterior is then the class prior, in the tables themselves.
+    """
+    by_row = counts.sum(axis=1).reshape(parent_sizes)
+    by_class = by_row.sum(axis=tuple(set(range(len(parent_sizes))) - {axis}), keepdims=True)
+    if not by_class.any():
+        return np.ones((len(counts), 1))
+    return np.broadcast_to(by_class / by_class.mean(), parent_sizes).reshape(-1, 1)

@@ -35,5 +35,6 @@ def with_states_reordered(model: Model, orders: Mapping[str, Sequence[int]]) -> 
             nodes.append(Node(variable, node.parents, noisy=NoisyMax(effects, noisy.leak, grades)))
         else:
             rows = row_positions(model.parent_sizes(node), of_parents)
-            nodes.append(Node(variable, node.parents, model.full_table(node)[rows][:, own]))
+            table = model.full_table(node)[rows][:, own]
+            nodes.append(Node(variable, node.parents, table, is_function=node.is_deterministic))
     return model.with_nodes(nodes)

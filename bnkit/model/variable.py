@@ -5,20 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bnkit.errors import suggestion
-from bnkit.model.bins import Bins
-from bnkit.model.labels import (
-    MISSING_MARKERS,
-    exact_number,
-    folded,
-    has_doubtful_comma,
-    is_absent,
-    label_of,
-    number_of,
-    trimmed,
-)
+from bnkit.model.bins import OUT_OF_BOUNDS, Bins
+from bnkit.model.labels import MISSING_MARKERS, folded, is_absent, label_of, trimmed
+from bnkit.model.numerals import exact_number, has_doubtful_comma, number_of
 
 UNOBSERVED = -1
-UNKNOWN = -2
+UNKNOWN = OUT_OF_BOUNDS
 MOST_STATES = 32_000  # a state's code takes 16 bits
 
 _TRUTH_NAMES = {"true": ("yes", "1"), "false": ("no", "0"), "yes": ("true",), "no": ("false",)}
@@ -46,6 +38,11 @@ class Variable:
         codes |= {value: code for code, values in enumerate(self.values) for value in values}
         return codes | {state: code for code, state in enumerate(self.states)}
 
+    @property
+    def blank(self) -> int:
+        """The state that an empty cell stands for, if one was declared so; or UNOBSERVED."""
+        return self.codes.get("", UNOBSERVED)
+
     def fixed(self) -> "Variable":
         """The variable with the states that it has now, whatever data comes."""
         bins = self.bins and replace(self.bins, quantiles=None, supervised=None)
@@ -54,7 +51,7 @@ class Variable:
     def match(self, value: object) -> int:
         """The position of the state that a value names, or UNOBSERVED, or UNKNOWN."""
         if is_absent(value):
-            return UNOBSERVED
+            return self.blank
         text = label_of(value)
         code = self.codes.get(text, self.codes.get(trimmed(text)))
         if code is not None:
@@ -82,6 +79,9 @@ class Variable:
         if self._by_folded.get(folded(text)) == UNKNOWN:
             alike = " or ".join(repr(name) for name in self.codes if folded(name) == folded(text))
             return f"{text!r} could be {alike} of {self.name}; write one of them exactly"
+        if self.bins and number_of(value) is not None:
+            low, high = map(label_of, self.bins.bounds)
+            return f"{text} is out of range for {self.name}, which goes from {low} to {high}"
         kind = "a number or a state" if self.bins else "a state"
         return f"{text!r} is not {kind} of {self.name}{suggestion(text, self.states)}"
 

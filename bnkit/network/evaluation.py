@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_curve
 
-from bnkit.analysis.evaluation import Trial, evaluate
-from bnkit.errors import listing
-from bnkit.learning.fitting import fit
-from bnkit.learning.settling import Policy
-from bnkit.learning.states import Survey, with_states
+from bnkit.analysis.evaluation import Trial, Validation, evaluate
+from bnkit.causal.guard import guard_of
+from bnkit.errors import NetworkError, listing
+from bnkit.learning.fitting import fit, with_options
+from bnkit.learning.overlap import has_learnt_from
+from bnkit.learning.structure.learner import learn_again
 from bnkit.model.display import ShownAsText, printable, text_table
 from bnkit.model.model import Model
+from bnkit.model.options import READING_OPTIONS
 from bnkit.model.variable import Variable
 from bnkit.runtime.atomic import FilePath
 from bnkit.tables.cases import expected_columns
@@ -52,7 +54,6 @@ class Evaluation(ShownAsText):
         counts = {
             f"left out, as they lack {self.target}": trial.rows_without_truth,
             "impossible under the network, and given the class prior": trial.notes.impossible,
-            "of a combination never seen, and given the class prior": trial.notes.unseen,
         }
         unknown = [f"Values taken as not observed: {listing(trial.notes.unknown)}"] * bool(
             trial.notes.unknown
@@ -119,34 +120,35 @@ class Evaluation(ShownAsText):
         )
 
 
-def _or_as_before(model: Model) -> Policy | None:
+class _Learner:
     """A sparse column may be empty in one fold. It then keeps the states that it had."""
 
-    def policy(variable: Variable, survey: Survey, column: str) -> Variable:
-        if survey.labels:
-            return with_states(variable, survey, column, any_size=True)
-        return model[variable.name].variable
+    def fit(self, model: Model, rows: Table) -> Model:
+        return fit(model, rows, if_empty=_settled(model))[0]
 
-    return policy if model.nodes and all(node.states for node in model.nodes) else None
+    def relearn(self, model: Model, rows: Table) -> Model:
+        return learn_again(model, rows, _settled(model)) if model.search else self.fit(model, rows)
+
+    def has_seen(self, model: Model, rows: Table, weights: str | None) -> bool:
+        return has_learnt_from(model, rows, weights)
+
+
+def _settled(model: Model) -> dict[str, Variable]:
+    return {node.name: node.variable for node in model.nodes if node.states}
 
 
 def evaluate_on(
-    model: Model,
-    data: Any,
-    target: str,
-    folds: int | None,
-    test_size: float | None,
-    seed: int,
-    costs: Any,
-    class_prior: Any,
-    unknown: str,
+    model: Model, data: Any, target: str, validation: Validation, options: dict[str, Any]
 ) -> Evaluation:
-    def refit(declared: Model, rows: Table) -> Model:
-        is_fixed = declared.nodes and not any(node.is_learnable for node in declared.nodes)
-        return declared if is_fixed else fit(declared, rows, policy=_or_as_before(declared))[0]
-
+    model = with_options(model, options)
+    unused = options.keys() - {"weights", *READING_OPTIONS}
+    if unused and not validation.splits_rows(model):
+        raise NetworkError(
+            f"{listing(sorted(unused))} would be ignored, as a hold-out scores the network as it "
+            "stands; to learn it afresh, pass folds=10"
+        )
+    if guard := guard_of(model):
+        guard.require_joint()
     table = open_table(data, expected_columns(model), model.options)
-    trial = evaluate(
-        model, table, target, refit, folds, test_size, seed, costs, class_prior, unknown
-    )
-    return Evaluation(target, trial, has_costs=costs is not None)
+    trial = evaluate(model, table, target, _Learner(), validation)
+    return Evaluation(target, trial, has_costs=validation.costs is not None)

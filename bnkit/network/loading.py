@@ -2,13 +2,20 @@
 
 import glob
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bnkit.errors import NetworkError, suggestion
-from bnkit.formats.files import read_network
+from bnkit.formats.declaration import Declaration
+from bnkit.formats.files import NO_ORIGIN, Origin, read_network
 from bnkit.formats.native import reader
+from bnkit.inference.engine import Engine
+from bnkit.inference.posterior import posterior
+from bnkit.model.evidence import Findings
+from bnkit.model.labels import label_of
 from bnkit.model.model import Model
 from bnkit.network.network import Network
 from bnkit.runtime.atomic import FilePath
@@ -29,31 +36,60 @@ def load(path: FilePath, *, fit: bool = True, encoding: str = "utf-8") -> Networ
         raise NetworkError(
             f"{path!r} is a bundled example, not a file; use bnkit.example({path!r})"
         )
-    return _finished(read_network(path, encoding), Path(path).expanduser().parent, fit)
+    declaration, file = read_network(path, encoding), Path(path).expanduser()
+    return _finished(declaration, fit, file.parent, file.resolve())
 
 
 def loads(text: str, *, fit: bool = True) -> Network:
     """A network from YAML text. A `data` path is relative to the working folder."""
-    return _finished(reader.read(text, "<text>"), Path(), fit)
+    return _finished(reader.read(text, "<text>"), fit, Path())
 
 
 def from_dict(schema: Mapping[str, Any], *, fit: bool = True) -> Network:
     """A network from Python values that have the shape of the YAML."""
-    return _finished(reader.read_python(schema), Path(), fit)
+    return _finished(reader.read_python(schema), fit, Path())
 
 
-def _finished(declaration: reader.Declaration, folder: Path, fit: bool) -> Network:
-    network = Network(declaration.model)
-    if not (fit and declaration.data):
-        return network
-    patterns = []
-    for written in declaration.data:
-        if "://" in written or written.startswith(("//", "\\\\")):
-            raise NetworkError(f"data must be a local path, not {written}; download it first")
+def _finished(
+    declaration: Declaration, fit: bool, folder: Path, file: Path | None = None
+) -> Network:
+    _require_unreachable(declaration)
+    remote = [name for name in declaration.data if "://" in name or name.startswith(("//", "\\\\"))]
+    if fit and remote:
+        raise NetworkError(f"data must be a local path, not {remote[0]}; download it first")
+    patterns: list[Path] = []
+    files: list[Path] = []
+    for written in declaration.data if not remote else ():
         path = Path(written).expanduser()
-        is_pattern = not (folder / path).is_file()
+        is_pattern = not (folder / path).exists()
         patterns.append((Path(glob.escape(str(folder))) if is_pattern else folder) / path)
-    return network.fit(patterns)
+        found = glob.glob(str(patterns[-1]), recursive=True) if is_pattern else [str(folder / path)]
+        files += map(Path, found)
+    network = Network(declaration.model, origin=Origin(file).with_data(files))
+    return network.fit(patterns) if fit and patterns else network
+
+
+def _require_unreachable(declaration: Declaration) -> None:
+    """Other tools may leave a row without numbers, if its parents' states cannot occur together."""
+    model = declaration.model
+    if not declaration.blank_rows:
+        return
+    uniform = (n for n in model.nodes if not n.is_ready)
+    engine = Engine(
+        model.with_nodes(
+            replace(node, table=np.full(model.table_shape(node), 1 / len(node.states)))
+            for node in uniform
+        )
+    )
+    for name, rows, place in declaration.blank_rows:
+        parents = model.family(model.positions[name])[:-1]
+        chances = posterior(engine, Findings({}, {}), parents)[rows] if parents else np.ones(1)
+        if chances.any():
+            row = model.describe_row(model[name], rows[chances.argmax()])
+            raise NetworkError(
+                f"{place}: {name}: the probabilities sum to 0, not 1"
+                + (f" for {row}, which can occur" if row else "")
+            )
 
 
 def examples() -> list[str]:
@@ -77,7 +113,7 @@ def from_pgmpy(model: Any) -> Network:
     """A network from a pgmpy DiscreteBayesianNetwork, with its tables or still without any."""
     from bnkit.formats import pgmpy_models
 
-    return Network(pgmpy_models.from_pgmpy(model))
+    return _finished(pgmpy_models.from_pgmpy(model), False, Path())
 
 
 def learn(
@@ -95,9 +131,15 @@ def learn(
     from bnkit.tables.cases import expected_columns
     from bnkit.tables.sources import open_table
 
-    about_arcs = [field.name for field in fields(learner.Search)]
-    search = learner.Search(**{name: options.pop(name) for name in about_arcs if name in options})
-    model = Model(()) if start is None else start._model
-    model = replace(model, options=model.options.changed(about_arcs, **options))
-    table = open_table(data, [*expected_columns(model), *(columns or ())], model.options)
-    return Network(*learner.learn(model, table, columns, search))
+    search = {name: options.pop(name) for name in learner.SEARCH_OPTIONS if name in options}
+    resamplings = options.pop("bootstrap", 0)
+    if not isinstance(start, Network | None):
+        raise NetworkError("start must be a Network; open its file with bnkit.load")
+    model, origin = (Model(()), NO_ORIGIN) if start is None else (start._model, start._origin)
+    also = [*learner.SEARCH_OPTIONS, "bootstrap"]
+    model = replace(model, options=model.options.changed(also, **options))
+    chosen = [columns] if isinstance(columns, str) else None if columns is None else list(columns)
+    expected = dict.fromkeys(map(label_of, chosen or ())) | expected_columns(model)
+    table = open_table(data, expected, model.options)
+    learnt = learner.learn(model, table, chosen, search, resamplings)
+    return Network(*learnt, origin.with_data(table.paths))

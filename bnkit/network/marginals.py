@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from bnkit.errors import listing
 from bnkit.inference.engine import Engine
 from bnkit.model.display import html_table, printable, probability_text, text_table
-from bnkit.model.evidence import Findings
+from bnkit.model.evidence import Findings, conditions
 from bnkit.network.posterior import MOST_SHOWN, Posterior
 from bnkit.runtime.arrays import Array
 
@@ -59,7 +59,7 @@ class Marginals(Mapping[str, Posterior]):
         )
 
     def _rows(self) -> tuple[str, list[list[str]]]:
-        given = self._findings.describe(self._engine.model)
+        given = conditions(self._engine.model, self._findings)
         title = f"Marginals{' given ' * bool(given)}{given}"
         title += f"\n{self._estimate.describe()}" if self._estimate else ""
         title += f"\nThe first {MOST_SHOWN} of {len(self):,} nodes" * (len(self) > MOST_SHOWN)

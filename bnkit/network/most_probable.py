@@ -6,7 +6,7 @@ from bnkit.errors import listing
 from bnkit.inference.engine import Engine
 from bnkit.inference.joint import log_probability
 from bnkit.model.display import ShownAsText, printable, text_of_log
-from bnkit.model.evidence import Findings
+from bnkit.model.evidence import Findings, conditions
 from bnkit.network.posterior import MOST_SHOWN
 from bnkit.runtime.arrays import Array
 
@@ -44,7 +44,7 @@ class MostProbable(ShownAsText):
         return math.exp(self.log_probability)
 
     def __repr__(self) -> str:
-        given = self._findings.describe(self._engine.model)
+        given = conditions(self._engine.model, self._findings)
         states = listing((f"{name}={state}" for name, state in self.states.items()), MOST_SHOWN)
         chance = text_of_log(self.log_probability)
         return printable(

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bnkit.causal.guard import guard_of
 from bnkit.errors import NetworkError, listing
+from bnkit.formats.files import NO_ORIGIN, Origin, keeps_causes, write_network
 from bnkit.inference.engine import Engine
 from bnkit.inference.joint import log_probability
 from bnkit.inference.marginals import marginals
@@ -32,10 +33,10 @@ if TYPE_CHECKING:
 
     from bnkit.analysis.explanation import Explanation
     from bnkit.analysis.sensitivity import Parameters
-    from bnkit.analysis.unseen import UnseenCombinations
     from bnkit.learning.report import Report
     from bnkit.network.comparison import Comparison
     from bnkit.network.evaluation import Evaluation
+    from bnkit.network.predictions import Scoring
 
 Names = str | Sequence[str]
 _MOST_NODES_SHOWN = 60
@@ -47,13 +48,16 @@ class Network:
     Get one from `bnkit.load`, `loads`, `from_dict`, `example`, `from_pgmpy` or `learn`.
     """
 
-    def __init__(self, model: Model, report: "Report | None" = None) -> None:
+    def __init__(
+        self, model: Model, report: "Report | None" = None, origin: Origin = NO_ORIGIN
+    ) -> None:
         if not isinstance(model, Model):
             raise NetworkError("get a Network from bnkit.load, loads, from_dict or example")
-        self._model, self._report = model, report
+        self._model, self._report, self._origin = model, report, origin
+        self._guard = guard_of(model)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Network, (self._model, self._report)
+        return Network, (self._model, self._report, self._origin)
 
     @cached_property
     def _engine(self) -> Engine:
@@ -88,7 +92,7 @@ class Network:
         return NodeView(self._model, self._model[name])
 
     def __contains__(self, name: object) -> bool:
-        return name in self._model.positions
+        return self._model.find(name) is not None
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.nodes)
@@ -114,7 +118,7 @@ class Network:
 
         table, reversible = (
             pd.DataFrame(self.arcs, columns=["parent", "child"]),
-            graph.reversible_arcs(self._model),
+            graph.reversible_arcs(self._model, self._model.search),
         )
         table["reversible"] = [arc in reversible for arc in self.arcs]
         if any(node.confidence for node in self._model.nodes):
@@ -149,16 +153,17 @@ class Network:
         return self._learn(data, decay, options)
 
     def _learn(self, data: Any, decay: float | None, options: dict[str, Any]) -> "Network":
-        from bnkit.learning.fitting import fit
+        from bnkit.learning.fitting import fit, with_options
         from bnkit.tables.cases import expected_columns
         from bnkit.tables.sources import open_table
 
-        model = replace(self._model, options=self._model.options.changed(**options))
-        return Network(*fit(model, open_table(data, expected_columns(model), model.options), decay))
+        model = with_options(self._model, options)
+        table = open_table(data, expected_columns(model), model.options)
+        return Network(*fit(model, table, decay), self._origin.with_data(table.paths))
 
     def without_tables(self) -> "Network":
-        """The same arcs and states, for `fit` to learn afresh. Formulas and noisy nodes stay."""
-        return Network(graph.without_tables(self._model))
+        """The same arcs and states, for `fit` to learn afresh. Deterministic and noisy nodes stay."""
+        return Network(graph.without_tables(self._model), origin=self._origin)
 
     # One case
 
@@ -172,22 +177,23 @@ class Network:
         """
         engine, model = self._engine, self._model
         findings, targets = read_evidence(model, evidence), model.targets(target)
+        if self._guard:
+            self._guard.require(targets, findings)
         if method != "exact" or options:
             from bnkit.inference.approximate.methods import approximate
 
             found = approximate(engine, findings, [targets], method, options)
             errors = found.errors[0] if found.errors else None
             return Posterior(engine, findings, targets, found.posteriors[0], found, errors)
-        values = posterior(engine, findings, targets)
-        if model.structure and self._unseen and targets == [self._unseen.target]:
-            values = self._unseen.or_prior(findings, values)
-        return Posterior(engine, findings, targets, values)
+        return Posterior(engine, findings, targets, posterior(engine, findings, targets))
 
     def marginals(
         self, evidence: Evidence = None, method: str = "exact", **options: Any
     ) -> Marginals:
         """Every node's posterior, by name, in one pass. Arguments as in `query`."""
         engine, findings = self._engine, read_evidence(self._model, evidence)
+        if self._guard:
+            self._guard.require_each(findings)
         if method != "exact" or options:
             from bnkit.inference.approximate.methods import approximate
 
@@ -195,17 +201,7 @@ class Network:
                 engine, findings, [[node] for node in range(len(self))], method, options
             )
             return Marginals(engine, findings, np.concatenate(found.posteriors), found)
-        values = marginals(engine, findings)
-        if self._model.structure and self._unseen:
-            own = engine.states_of[self._unseen.target]
-            values[own] = self._unseen.or_prior(findings, values[own])
-        return Marginals(engine, findings, values)
-
-    @cached_property
-    def _unseen(self) -> "UnseenCombinations | None":
-        from bnkit.analysis.unseen import unseen_combinations
-
-        return unseen_combinations(self._model)
+        return Marginals(engine, findings, marginals(engine, findings))
 
     def probability(self, evidence: Evidence) -> float:
         """The probability of the evidence, which is 0 if it is impossible."""
@@ -213,19 +209,27 @@ class Network:
 
     def log_probability(self, evidence: Evidence) -> float:
         """The natural logarithm of `probability`, which stays finite where that underflows."""
-        return float(log_probability(self._engine, read_evidence(self._model, evidence)))
+        findings = read_evidence(self._model, evidence)
+        if self._guard:
+            self._guard.require(findings.nodes)
+        return float(log_probability(self._engine, findings))
 
     def most_probable(self, evidence: Evidence = None, over: Names | None = None) -> MostProbable:
         """The most probable joint state of all other nodes, or of those named in `over`."""
         findings = read_evidence(self._model, evidence)
         nodes = None if over is None else self._model.targets(over)
+        if self._guard:
+            self._guard.require(nodes or range(len(self)), findings)
         return MostProbable(
             self._engine, findings, nodes, *most_probable(self._engine, findings, nodes)
         )
 
     def do(self, settings: Mapping[str, Any]) -> "Network":
         """The network in which these nodes are forced to these states, cut off from their causes."""
-        return Network(graph.intervene(self._model, settings))
+        network = Network(graph.intervene(self._model, settings), origin=self._origin)
+        if network._guard:
+            network._guard.require_some_answer()
+        return network
 
     def explain(self, target: str, evidence: Evidence = None, state: Any = None) -> "Explanation":
         """Bayes' rule as a table, each finding's effect on `state` or the mode, and the steps."""
@@ -243,6 +247,7 @@ class Network:
         """
         from bnkit.analysis.information import next_observation
 
+        self._require_joint()
         return next_observation(*self._question(target, evidence), costs)
 
     def sensitivity(
@@ -264,7 +269,15 @@ class Network:
         return Parameters(self._engine)
 
     def _question(self, target: str, evidence: Evidence) -> tuple[Engine, Findings, int]:
-        return self._engine, read_evidence(self._model, evidence), self._model.position(target)
+        engine, findings = self._engine, read_evidence(self._model, evidence)
+        position = self._model.position(target)
+        if self._guard:
+            self._guard.require([position, *findings.nodes])
+        return engine, findings, position
+
+    def _require_joint(self) -> None:
+        if self._guard:
+            self._guard.require_joint()
 
     # Whole tables
 
@@ -275,37 +288,33 @@ class Network:
         `impossible="skip"` gives an impossible row NaN; `class_prior` is "uniform" or a share for
         each state; and for files, `encoding`, `decimal` and `sheet`.
         """
-        from bnkit.network import predictions
-
-        return predictions.predict_proba(self._engine, data, self._model.position(target), options)
+        return self._scoring(data, target, options).probabilities()
 
     def predict(self, data: Any, target: str, costs: Any = None, **options: Any) -> Any:
         """Each row's most probable state or, with `costs[true][decided]`, its cheapest decision."""
-        from bnkit.network import predictions
-
-        return predictions.predict(self._engine, data, self._model.position(target), costs, options)
+        return self._scoring(data, target, options).decisions(costs)
 
     def predict_to_file(
         self, data: Any, target: str, path: FilePath, costs: Any = None, **options: Any
     ) -> int:
         """Stream the rows to a file, with their posteriors and decisions; return how many."""
-        from bnkit.network import predictions
-
-        return predictions.predict_file(
-            self._engine, data, self._model.position(target), path, costs, options
-        )
+        return self._scoring(data, target, options).write(path, costs, self._origin.files)
 
     def log_likelihood(self, data: Any, **options: Any) -> Any:
         """The log-probability of each row's observed cells; -inf if they are impossible."""
-        from bnkit.network import predictions
-
-        return predictions.log_likelihood(self._engine, data, options)
+        return self._scoring(data, None, options).log_likelihoods()
 
     def impute(self, data: Any, **options: Any) -> Any:
         """A copy in which each row's missing cells have their most probable joint state."""
-        from bnkit.network import predictions
+        return self._scoring(data, None, options).imputed()
 
-        return predictions.impute(self._engine, data, options)
+    def _scoring(self, data: Any, target: str | None, options: dict[str, Any]) -> "Scoring":
+        from bnkit.network.predictions import Scoring
+
+        engine = self._engine
+        return Scoring(
+            engine, data, None if target is None else engine.model.position(target), options
+        )
 
     def evaluate(
         self,
@@ -322,21 +331,22 @@ class Network:
     ) -> "Evaluation":
         """Accuracy, log-loss, AUC and the confusion matrix, beside always guessing the usual class.
 
-        With `folds` or `test_size`, bins and tables are learnt afresh from the training rows, with
-        the options of `fit`. With neither, the data is a hold-out for the network as it stands;
-        a network that has no tables yet takes 10 folds.
+        With `folds` or `test_size`, all that data gave the network is learnt afresh from the
+        training rows, with the options of `fit`. With neither, the data is a hold-out; but a
+        network that has learnt from these rows, or has no tables yet, takes 10 folds.
         """
-        from bnkit.network.evaluation import evaluate_on
+        from bnkit.network.evaluation import Validation, evaluate_on
 
-        model = replace(self._model, options=self._model.options.changed(**options))
-        return evaluate_on(model, data, target, folds, test_size, seed, costs, class_prior, unknown)
+        validation = Validation(folds, test_size, seed, costs, class_prior, unknown)
+        return evaluate_on(self._model, data, target, validation, options)
 
     def sample(
         self, count: int, evidence: Evidence = None, seed: int | None = None
     ) -> "pd.DataFrame":
-        """Independent cases from the exact posterior, as categorical columns."""
+        """Independent cases from the exact posterior: integers, booleans or categoricals."""
         from bnkit.network.samples import sample_frame
 
+        self._require_joint()
         return sample_frame(self._engine, read_evidence(self._model, evidence), count, seed)
 
     def sample_to_file(
@@ -345,7 +355,9 @@ class Network:
         """The cases that `sample` gives, streamed to a CSV, TSV or Parquet file."""
         from bnkit.network.samples import sample_file
 
-        return sample_file(self._engine, read_evidence(self._model, evidence), count, seed, path)
+        self._require_joint()
+        engine, findings = self._engine, read_evidence(self._model, evidence)
+        return sample_file(engine, findings, count, seed, path, self._origin.files)
 
     # Out
 
@@ -377,14 +389,15 @@ class Network:
 
         A name that the format cannot hold is an error, unless `rename` allows changing it.
         """
-        from bnkit.formats.files import write_network
-
-        write_network(self._model, path, rename)
+        if not keeps_causes(path):
+            self._require_joint()
+        write_network(self._model, path, rename, self._origin)
 
     def to_pgmpy(self) -> Any:
         """A pgmpy DiscreteBayesianNetwork with the same tables."""
         from bnkit.formats.pgmpy_models import to_pgmpy
 
+        self._require_joint()
         return to_pgmpy(self._model)
 
     def to_networkx(self) -> "networkx.DiGraph":

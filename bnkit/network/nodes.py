@@ -30,11 +30,12 @@ class NodeView:
 
     @property
     def kind(self) -> str:
-        """One of learnt, expert, formula, noisy, intervened and unlearnt."""
+        """One of learnt, expert, formula, deterministic, noisy, intervened and unlearnt."""
         node = self._node
         kinds = {
             "intervened": node.cut_parents is not None,
             "formula": node.formula,
+            "deterministic": node.is_function,
             "noisy": node.noisy,
             "learnt": node.counts is not None,
             "expert": node.is_ready,

@@ -10,7 +10,15 @@ from bnkit.drawing import charts
 from bnkit.drawing.canvas import Picture, picture_format
 from bnkit.drawing.painting import paint
 from bnkit.drawing.scene import Scene, add_bars, add_tables, graph_scene
-from bnkit.errors import NetworkError, TooLargeError, require_choice, require_count
+from bnkit.errors import (
+    NetworkError,
+    NotIdentifiableError,
+    TooLargeError,
+    require_choice,
+    require_count,
+    require_options,
+)
+from bnkit.inference.approximate.methods import METHOD_OPTIONS
 from bnkit.model import graph
 from bnkit.model.display import text_of_log
 from bnkit.model.evidence import Evidence, Findings, read_evidence, state_code
@@ -23,6 +31,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_CURVES = 8
+_DRAWING_OPTIONS = ("evidence", "target", "view", "focus", "scope", "direction", "font")
 
 
 def draw(
@@ -39,6 +48,7 @@ def draw(
 ) -> Picture:
     model: Model = network._model
     picture_format(path)
+    require_options(inference, [*_DRAWING_OPTIONS, "method", *METHOD_OPTIONS])
     view = view or ("graph" if evidence is None and target is None and not inference else "bars")
     require_choice("view", view, ("graph", "bars", "tables"))
     require_choice("scope", scope, ("blanket", "ancestors"))
@@ -81,12 +91,14 @@ def _add_posteriors(
     (posteriors, estimate), priors = beliefs(evidence), None
     notes = ["No evidence. Bars are in percent."]
     if findings.nodes:
-        with contextlib.suppress(TooLargeError):  # the evidence may be what makes it tractable
+        with contextlib.suppress(
+            TooLargeError, NotIdentifiableError
+        ):  # the evidence may cure these
             priors = beliefs(None)[0]
         notes = [f"Evidence (orange): {findings.describe(model)}"]
-        notes[0] += (
-            "" if estimate else f".  P(evidence) = {text_of_log(network.log_probability(evidence))}"
-        )
+        if not estimate:
+            with contextlib.suppress(NotIdentifiableError):
+                notes[0] += f".  P(evidence) = {text_of_log(network.log_probability(evidence))}"
         notes.append("Bars are in percent" + ("; a tick marks the prior." if priors else "."))
     add_bars(scene, model, posteriors, priors)
     scene.caption[:0] = [estimate.describe(), *notes] if estimate else notes
@@ -138,7 +150,7 @@ def plot_updates(
                 )
             row = row * len(model.nodes[parent].states) + settings[parent]
         seen = np.zeros(len(own.states)) if own.counts is None else own.counts[row]
-        cases = seen + pseudo_counts(own, model.table_shape(own), model.options)[row]
+        cases = seen + pseudo_counts(model, own)[row]
         hits = cases[state_code(own.variable, state)]
         if not own.is_learnable or not 0 < hits < cases.sum():
             raise NetworkError(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bnkit.analysis.decisions import TIE
 from bnkit.errors import EvidenceError, NetworkError, listing
 from bnkit.inference.engine import Engine
 from bnkit.model.display import (
@@ -64,7 +65,7 @@ class Posterior(Mapping[Any, float]):
     @property
     def mode(self) -> Any:
         """The most probable state; the first, if several tie."""
-        return self.states[int((self._values >= self._values.max() - 1e-13).argmax())]
+        return self.states[int((self._values >= self._values.max() - TIE).argmax())]
 
     @property
     def method(self) -> str:

@@ -1,8 +1,8 @@
 """Scores for whole tables, in the shape that the table came in: a frame, a Dask frame or a file."""
 
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,158 +10,169 @@ import pandas as pd
 import pyarrow as pa
 
 from bnkit.analysis.decisions import cost_matrix, decide
-from bnkit.analysis.scoring import Notes, RowScorer
-from bnkit.errors import BnkitWarning, DataError, NetworkError, listing, suggestion
+from bnkit.analysis.scoring import RowScorer
+from bnkit.causal.guard import guard_of
+from bnkit.errors import DataError, require_choice, require_options
 from bnkit.inference.engine import Engine
-from bnkit.model.labels import label_of
-from bnkit.model.variable import Variable
+from bnkit.model.numerals import number_of
+from bnkit.model.options import READING_OPTIONS
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.atomic import FilePath
-from bnkit.tables.cases import expected_columns
-from bnkit.tables.filling import with_gaps_filled
+from bnkit.tables.cases import expected_columns, warn_of_unmatched
+from bnkit.tables.decoding import as_text, decoded, decoded_like, with_gaps_filled
 from bnkit.tables.frames import FrameTable
-from bnkit.tables.output import as_arrow, write_rows
+from bnkit.tables.output import as_frame, write_rows
 from bnkit.tables.sources import is_dask_frame, open_table
 from bnkit.tables.table import Chunk, Table
 
-_SCORING = ("unknown", "impossible", "class_prior")
-_READING = ("encoding", "decimal", "sheet")
 
+class Scoring:
+    """One table, opened for one network. With a target, the questions are about that node."""
 
-def predict_proba(engine: Engine, data: Any, target: int, options: dict[str, Any]) -> Any:
-    if is_dask_frame(data):
-        return _by_partition(data, partial(predict_proba, engine, target=target, options=options))
-    table, scorer = _open(engine, data, target, options)
-    found = np.concatenate(list(_results(table, scorer, scorer.posteriors)))
-    node = engine.model.nodes[target]
-    return pd.DataFrame(found, _index(data), pd.Index(node.states, name=node.name), copy=False)
-
-
-def predict(engine: Engine, data: Any, target: int, costs: Any, options: dict[str, Any]) -> Any:
-    if is_dask_frame(data):
-        return _by_partition(
-            data, partial(predict, engine, target=target, costs=costs, options=options)
+    def __init__(
+        self, engine: Engine, data: Any, target: int | None, options: dict[str, Any]
+    ) -> None:
+        model, self._engine = engine.model, engine
+        scoring = ("unknown", "impossible") + (() if target is None else ("class_prior",))
+        require_options(options, [*scoring, *READING_OPTIONS])
+        require_choice("impossible", options.get("impossible", "error"), ("error", "skip"))
+        reading = model.options.changed(**{k: v for k, v in options.items() if k not in scoring})
+        own = [] if target is None else [model.nodes[target].variable]
+        expected = expected_columns(model, with_weights=False)
+        table = open_table(data, expected, reading, True, [v.column or v.name for v in own])
+        self._scorer = RowScorer(
+            engine, table, target, **{k: v for k, v in options.items() if k in scoring}
         )
-    variable = engine.model.nodes[target].variable
-    matrix = None if costs is None else cost_matrix(variable, costs)
-    found = predict_proba(engine, data, target, options)
-    return pd.Series(
-        labelled(variable, decide(found.to_numpy(), matrix)), found.index, name=variable.name
-    )
+        warn_of_unmatched(model, table, self._scorer.found_columns, [v.name for v in own])
+        if guard := guard_of(model):
+            guard.require(model.positions_of([*self._scorer.columns, *(v.name for v in own)]))
+        self._has_gaps = options.get("impossible") == "skip"
+        self._table: Any = table
+        self._is_lazy = is_dask_frame(data)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_table": None}  # a Dask worker is given its own partition
 
-def log_likelihood(engine: Engine, data: Any, options: dict[str, Any]) -> Any:
-    if is_dask_frame(data):
-        return _by_partition(data, partial(log_likelihood, engine, options=options))
-    table, scorer = _open(engine, data, None, options)
-    found = np.concatenate(list(_results(table, scorer, scorer.log_probabilities)))
-    return pd.Series(found, _index(data), name="log_likelihood")
+    def probabilities(self) -> Any:
+        return self._for_each_frame(self._probabilities)
 
+    def decisions(self, costs: Any) -> Any:
+        matrix = None if costs is None else cost_matrix(self._scorer.target, costs)
+        return self._for_each_frame(partial(self._decisions, matrix))
 
-def impute(engine: Engine, data: Any, options: dict[str, Any]) -> Any:
-    if is_dask_frame(data):
-        return _by_partition(data, partial(impute, engine, options=options))
-    table, scorer = _open(engine, data, None, options)
+    def log_likelihoods(self) -> Any:
+        return self._for_each_frame(self._log_likelihoods)
 
-    def with_original(chunk: Chunk) -> tuple[tuple[Array, Any], Notes]:
-        codes, notes = scorer.completions(chunk)
-        return (codes, chunk.original), notes
+    def imputed(self) -> Any:
+        return self._for_each_frame(self._imputed)
 
-    codes, originals = zip(*_results(table, scorer, with_original, with_original=True), strict=True)
-    if isinstance(table, FrameTable):
-        frame = (
-            table.frame.copy()
-            if isinstance(data, pd.DataFrame)
-            else table.frame.reset_index(drop=True)
-        )
-    else:
-        frame = pd.concat(
-            [as_arrow(part).to_pandas(ignore_metadata=True) for part in originals],
-            ignore_index=True,
-        )
-    filled, names = np.hstack(codes), [label_of(name) for name in frame.columns]
-    for name, column in scorer.columns.items():
-        node, at = engine.model.positions[name], names.index(column)
-        if (filled[node] >= 0).any():
-            frame.isetitem(
-                at,
-                with_gaps_filled(
-                    frame.iloc[:, at], engine.model.nodes[node].variable, filled[node]
-                ),
+    def write(self, path: FilePath, costs: Any, inputs: Collection[Path]) -> int:
+        table, scorer, target = self._table, self._scorer, self._scorer.target
+        matrix = None if costs is None else cost_matrix(target, costs)
+        names = [f"P({target.name}={state})" for state in target.states]
+        names.append(f"predicted_{target.name}")
+        if taken := set(names) & set(table.names):
+            raise DataError(
+                f"{table.label} already has a column {min(taken)!r}; rename it, or score the original"
             )
-    return frame
+        has_gaps = self._has_gaps
 
+        def scored(chunk: Chunk) -> pa.Table:
+            found = scorer.posteriors(chunk)[0]
+            added = [
+                *np.ascontiguousarray(found.T),
+                decoded(target, decide(found, matrix), has_gaps),
+            ]
+            columns = [*chunk.original.columns, *(pa.array(a, from_pandas=True) for a in added)]
+            return pa.table(columns, names=[*chunk.original.column_names, *names])
 
-def predict_file(
-    engine: Engine, data: Any, target: int, path: FilePath, costs: Any, options: dict[str, Any]
-) -> int:
-    variable = engine.model.nodes[target].variable
-    matrix = None if costs is None else cost_matrix(variable, costs)
-    table, scorer = _open(engine, data, target, options)
-    names = [
-        *(f"P({variable.name}={state})" for state in variable.states),
-        f"predicted_{variable.name}",
-    ]
-    for name in set(names) & set(table.names):
-        raise DataError(
-            f"{table.label} already has a column {name!r}; rename it, or score the original"
+        return write_rows(
+            path, self._each(table, scored, with_original=True), {*inputs, *table.paths}
         )
 
-    if scorer.absent:
-        warnings.warn(
-            f"{table.label} has no column for {listing(scorer.absent)}: not observed",
-            BnkitWarning,
-            stacklevel=3,
-        )
+    def _for_each_frame(self, answer: Callable[[Table], Any]) -> Any:
+        if not self._is_lazy:
+            return answer(self._table)
+        variables = {node.name: node.variable for node in self._engine.model.nodes}
+        numeric = [
+            column
+            for name, column in self._scorer.columns.items()
+            if variables[name].bins or any(number_of(s) is not None for s in variables[name].codes)
+        ]
+        score = partial(_on_partition, answer, self._table.opener(numeric))
+        frame = self._table.frame
+        return frame.map_partitions(score, meta=score(frame._meta), enforce_metadata=False)
 
-    def scored(chunk: Chunk) -> tuple[pa.Table, Notes]:
-        found, notes = scorer.posteriors(chunk)
-        rows = as_arrow(chunk.original)
-        for name, cells in zip(
-            names, [*found.T, labelled(variable, decide(found, matrix))], strict=True
-        ):
-            rows = rows.append_column(name, pa.array(cells, from_pandas=True))
-        return rows, notes
+    def _each(
+        self, table: Table, work: Callable[[Chunk], Any], with_original: bool = False
+    ) -> Iterator[Any]:
+        return iter(self._scorer.chunks(table, with_original).map(work))
 
-    return write_rows(path, _results(table, scorer, scored, with_original=True))
+    def _probabilities(self, table: Table) -> pd.DataFrame:
+        scorer, index = self._scorer, _index(table)
+        parts = self._each(table, lambda chunk: scorer.posteriors(chunk)[0])
+        found = _joined(parts, None if index is None else len(index))
+        states = pd.Index(scorer.target.states, name=scorer.target.name)
+        return pd.DataFrame(found, index, states, copy=False)
+
+    def _decisions(self, costs: Array | None, table: Table) -> pd.Series:
+        scorer, target, index = self._scorer, self._scorer.target, _index(table)
+        codes = _joined(self._each(table, lambda chunk: decide(scorer.posteriors(chunk)[0], costs)))
+        own = scorer.found_columns.get(target.name)
+        if isinstance(table, FrameTable) and index is not None and own is not None:
+            column = table.frame.iloc[:, table.names.index(own)]
+            labels = decoded_like(column, target, codes, self._has_gaps)
+        else:
+            labels = decoded(target, codes, self._has_gaps)
+        return pd.Series(labels, index, name=target.name)
+
+    def _log_likelihoods(self, table: Table) -> pd.Series:
+        found = _joined(self._each(table, self._scorer.log_probabilities))
+        return pd.Series(found, _index(table), name="log_likelihood")
+
+    def _imputed(self, table: Table) -> pd.DataFrame:
+        scorer, model = self._scorer, self._engine.model
+        is_frame = isinstance(table, FrameTable)
+        parts = self._each(table, lambda c: (scorer.completions(c), c.original), not is_frame)
+        codes, originals = zip(*parts, strict=True)
+        if not isinstance(table, FrameTable):
+            frame = as_frame(originals)
+            names = list(frame.columns)
+        elif table.paths:
+            frame, names = table.frame.reset_index(drop=True).infer_objects(), table.names
+        else:
+            frame, names = table.frame.copy(), table.names
+        filled = np.hstack(codes)
+        for name, column in scorer.columns.items():
+            variable, at = model[name].variable, names.index(column)
+            cells, own = frame.iloc[:, at], filled[model.positions[name]]
+            if self._is_lazy and variable.bins and pd.api.types.is_numeric_dtype(cells):
+                cells = as_text(cells)  # in every partition, whether or not it has a gap
+            if (own >= 0).any():
+                cells = with_gaps_filled(cells, variable, own)
+            frame.isetitem(at, cells)
+        return frame
 
 
-def labelled(variable: Variable, codes: Array) -> pd.Categorical:
-    return pd.Categorical.from_codes(codes, pd.Index(variable.states), validate=False)
+def _on_partition(
+    answer: Callable[[Table], Any], opener: Callable[[pd.DataFrame], Table], part: pd.DataFrame
+) -> Any:
+    return answer(opener(part))
 
 
-def _open(
-    engine: Engine, data: Any, target: int | None, options: dict[str, Any]
-) -> tuple[Table, RowScorer]:
-    scoring = {name: value for name, value in options.items() if name in _SCORING}
-    reading = {name: value for name, value in options.items() if name not in scoring}
-    for name in reading.keys() - set(_READING):
-        raise NetworkError(f"{name!r} is not an option{suggestion(name, [*_SCORING, *_READING])}")
-    table = open_table(
-        data,
-        expected_columns(engine.model),
-        engine.model.options.changed(**reading),
-        keeps_empty_rows=True,
-    )
-    return table, RowScorer(engine, table, target, **scoring)
+def _index(table: Table) -> pd.Index | None:
+    """The caller's own labels for the rows. A file has none."""
+    return table.frame.index if isinstance(table, FrameTable) and not table.paths else None
 
 
-def _results(
-    table: Table,
-    scorer: RowScorer,
-    work: Callable[[Chunk], tuple[Any, Notes]],
-    with_original: bool = False,
-) -> Iterator[Any]:
-    notes = Notes()
-    for result, noted in table.chunks(scorer.encode.column_names, with_original).map(work):
-        notes += noted
-        yield result
-    notes.warn()
-
-
-def _index(data: Any) -> pd.Index | None:
-    return data.index if isinstance(data, pd.DataFrame) else None
-
-
-def _by_partition(frame: Any, score: Callable[[pd.DataFrame], Any]) -> Any:
-    return frame.map_partitions(score, meta=score(frame._meta), enforce_metadata=False)
+def _joined(parts: Iterator[Array], rows: int | None = None) -> Array:
+    """End to end. Where the rows are known, no part need wait for the others."""
+    first = next(parts)
+    if rows is None or rows == len(first):
+        return np.concatenate([first, *parts])
+    whole, done = np.empty((rows, *first.shape[1:]), first.dtype), len(first)
+    whole[:done] = first
+    for part in parts:
+        whole[done : done + len(part)] = part
+        done += len(part)
+    return whole

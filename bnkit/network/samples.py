@@ -1,6 +1,7 @@
 """Sampled cases as a frame or a file."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,17 +11,18 @@ from bnkit.errors import TooLargeError
 from bnkit.inference.engine import Engine
 from bnkit.inference.sampling import sample_blocks
 from bnkit.model.evidence import Findings
-from bnkit.network.predictions import labelled
 from bnkit.runtime.atomic import FilePath
 from bnkit.runtime.memory import HOW_TO_RAISE, memory_limit
 from bnkit.runtime.progress import report_progress
-from bnkit.tables.output import write_rows
+from bnkit.tables.decoding import decoded, typed_states
+from bnkit.tables.output import is_parquet, write_rows
 from bnkit.tables.table import CELLS_IN_A_CHUNK
 
 
 def sample_frame(engine: Engine, findings: Findings, count: int, seed: int | None) -> pd.DataFrame:
     nodes, blocks = engine.model.nodes, sample_blocks(engine, findings, count, seed)
-    if 2 * count * len(nodes) > memory_limit():
+    typed = (states for node in nodes if (states := typed_states(node.variable)) is not None)
+    if count * (2 * len(nodes) + sum(states.itemsize for states in typed)) > memory_limit():
         raise TooLargeError(
             f"{count:,} cases are over the memory limit; use sample_to_file, or {HOW_TO_RAISE}"
         )
@@ -32,16 +34,26 @@ def sample_frame(engine: Engine, findings: Findings, count: int, seed: int | Non
         codes[:, done : done + block.shape[1]] = block
         done += block.shape[1]
     return pd.DataFrame(
-        {node.name: labelled(node.variable, row) for node, row in zip(nodes, codes, strict=True)},
+        {node.name: decoded(node.variable, row) for node, row in zip(nodes, codes, strict=True)},
         copy=False,
     )
 
 
 def sample_file(
-    engine: Engine, findings: Findings, count: int, seed: int | None, path: FilePath
+    engine: Engine,
+    findings: Findings,
+    count: int,
+    seed: int | None,
+    path: FilePath,
+    inputs: Collection[Path],
 ) -> int:
     model, blocks = engine.model, sample_blocks(engine, findings, count, seed)
-    states = [pa.array(node.states) for node in model.nodes]
+    # A text file spells each state as the network does.
+    is_typed = is_parquet(path)
+    typed = [typed_states(node.variable) if is_typed else None for node in model.nodes]
+    states = [
+        pa.array(n.states if t is None else t) for n, t in zip(model.nodes, typed, strict=True)
+    ]
 
     def parts() -> Iterator[pa.Table]:
         waiting, done = [], 0
@@ -56,4 +68,4 @@ def sample_file(
                 waiting = []
                 report_progress("Sampling", done, count)
 
-    return write_rows(path, parts())
+    return write_rows(path, parts(), inputs)

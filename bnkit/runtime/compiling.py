@@ -5,7 +5,6 @@ Nothing here uses fast-math, so both speeds do the same arithmetic in the same o
 
 import hashlib
 import os
-import threading
 import time
 import types
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bnkit.runtime.progress import report_progress
+from bnkit.runtime.threads import fork_safe_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,13 +27,7 @@ _PATIENCE_BEFORE_LOADING = 0.4
 _PATIENCE_WITH_NUMBA_RUNNING = 0.01
 
 _unregistered: list[tuple[Callable[..., Any], dict[str, bool]]] = []
-_registering = threading.Lock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_registering.acquire,
-        after_in_parent=_registering.release,
-        after_in_child=_registering.release,
-    )
+_registering = fork_safe_lock()
 
 
 def allocating(function: Function) -> Function:
@@ -120,6 +114,8 @@ class Kernel:
         import numba
         from numba.extending import register_jitable
 
+        if numba.config.DISABLE_JIT:
+            return self._interpret
         if not self._is_on_disk:
             report_progress("Compiling kernels, which is needed only once", 0)
         with _registering:
@@ -143,6 +139,9 @@ class Kernel:
 
 @cache
 def _source_digest() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    with_kernels = (source for source in sources if b"bnkit.runtime.compiling" in source)
-    return hashlib.sha256(b"".join(with_kernels)).hexdigest()[:12]
+    """Of each folder that has kernels, since their constants are compiled in with them."""
+    package = Path(__file__).parents[1]
+    sources = {path: path.read_bytes() for path in sorted(package.rglob("*.py"))}
+    folders = {path.parent for path, source in sources.items() if b"@in_place" in source}
+    compiled = (source for path, source in sources.items() if folders & set(path.parents))
+    return hashlib.sha256(b"".join(compiled)).hexdigest()[:12]

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from bnkit.runtime.threads import stop_if_unwanted
+
 Watcher = Callable[[str, float, float | None], None]
 
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
@@ -20,5 +22,6 @@ def watch_progress(watcher: Watcher) -> Iterator[None]:
 
 
 def report_progress(task: str, done: float, total: float | None = None) -> None:
+    stop_if_unwanted()
     if watcher := _watcher.get():
         watcher(task, done, total)

@@ -1,16 +1,18 @@
 """Rows as the network sees them: a state's code, or nothing, for every node."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from bnkit.errors import DataError, listing
-from bnkit.model.labels import is_absent, label_of
+from bnkit.errors import DataError, listing, warn
+from bnkit.model.labels import canonical, folded, label_of, trimmed
 from bnkit.model.model import Model
+from bnkit.model.numerals import number_of
 from bnkit.model.variable import UNKNOWN, UNOBSERVED, Variable
 from bnkit.runtime.arrays import Array
-from bnkit.tables.columns import Column, numbers_in, with_point
+from bnkit.tables.columns import Values
 from bnkit.tables.table import Chunk, ColumnFinder, Places, Table
 
 
@@ -18,7 +20,7 @@ class Cases(NamedTuple):
     codes: Array  # (nodes, rows)
     weights: Array  # (rows,)
     places: Places
-    blank_rows: int = 0
+    dropped: Counter[str] = Counter()
     unknown: tuple[str, ...] = ()  # for each column, a value that was taken as missing
 
     @property
@@ -34,10 +36,14 @@ class Cases(NamedTuple):
         return Cases(codes, self.weights[rows], self.places.take(rows))
 
 
-def expected_columns(model: Model) -> list[str]:
-    names = [node.variable.column or node.name for node in model.nodes if not node.variable.hidden]
-    names += [model.structure.target] if model.structure and not model.nodes else []
-    return [*names, model.options.weights] if model.options.weights else names
+def expected_columns(model: Model, with_weights: bool = True) -> dict[str, Variable | None]:
+    variables = (node.variable for node in model.nodes if not node.variable.hidden)
+    expected: dict[str, Variable | None] = {v.column or v.name: v for v in variables}
+    if model.structure and not model.nodes:
+        expected[model.structure.target] = None
+    if with_weights and model.options.weights:
+        expected.setdefault(model.options.weights, None)
+    return expected
 
 
 def find_columns(model: Model, table: Table, required: Iterable[str] = ()) -> dict[str, str]:
@@ -61,6 +67,28 @@ def find_columns(model: Model, table: Table, required: Iterable[str] = ()) -> di
     return columns
 
 
+def warn_of_unmatched(
+    model: Model, table: Table, columns: dict[str, str], spared: Collection[str] = ()
+) -> None:
+    """Nodes without columns beside columns without nodes suggest a name that differs.
+
+    The `spared` nodes need no column, and nor do those that follow from others.
+    """
+    absent = [
+        node.variable.column or node.name
+        for node in model.nodes
+        if not (node.name in columns or node.name in spared)
+        and not (node.variable.hidden or node.is_deterministic or node.cut_parents is not None)
+    ]
+    used = {*map(folded, columns.values()), folded(model.options.weights or ""), ""}
+    unused = [name for name in table.names if folded(name) not in used]
+    if absent and unused:
+        warn(
+            f"{table.label} has no column {listing(map(repr, absent))}: not observed. No node reads "
+            f"its {listing(map(repr, unused))}; rename any that is meant, or leave them out"
+        )
+
+
 class Encoder:
     """Turns chunks into cases. With `lenient`, a value that is no state counts as missing."""
 
@@ -68,17 +96,16 @@ class Encoder:
         self,
         variables: Sequence[Variable],
         columns: dict[str, str],
-        weights: str | None = None,
         lenient: bool = False,
         advice: str = "",
     ) -> None:
-        self._variables, self._columns, self._weights = variables, columns, weights
+        self._variables, self._columns = variables, columns
         self._lenient, self._advice = lenient, advice
-        self._translations: dict[str, tuple[Array | None, Array | None]] = {}
+        self._translations: dict[str, tuple[Values | None, Array | None]] = {}
 
     @property
     def column_names(self) -> list[str]:
-        return list(dict.fromkeys([*self._columns.values(), *filter(None, [self._weights])]))
+        return list(dict.fromkeys(self._columns.values()))
 
     def __call__(self, chunk: Chunk) -> Cases:
         codes, unknown = np.empty((len(self._variables), chunk.size), np.int16), []
@@ -88,70 +115,66 @@ class Encoder:
                 continue
             name = self._columns[variable.name]
             column = chunk.columns[name]
-            translation = self._translation(variable, column)
+            translation = self._translation(variable, chunk, name)
             if translation is None:
                 row[:] = column.codes
                 continue
             np.take(translation, column.codes, out=row, mode="wrap")
             if UNKNOWN in translation and len(strays := np.flatnonzero(row == UNKNOWN)):
-                value = column.values[column.codes[strays[0]]]
+                value = column.cell(strays[0])
                 if not self._lenient:
-                    more = f" ({len(strays) - 1:,} more such rows nearby)" * (len(strays) > 1)
+                    more = (
+                        f" ({len(strays) - 1:,} more such rows nearby)" if strays[1:].size else ""
+                    )
                     place = f"{chunk.places.of(strays[0])}, column {name!r}"
-                    raise DataError(f"{place}: {variable.mismatch(value)}{more}{self._advice}")
+                    why = variable.mismatch(column.values.plain(value))
+                    raise DataError(f"{place}: {why}{more}{self._advice}")
                 unknown.append(f"{name}={label_of(value)!r}")
                 row[strays] = UNOBSERVED
-        weights = _weights(chunk, self._weights) if self._weights else np.ones(chunk.size)
-        return Cases(codes, weights, chunk.places, chunk.blank_rows, tuple(unknown))
+        weights = np.ones(chunk.size) if chunk.weights is None else chunk.weights
+        return Cases(codes, weights, chunk.places, chunk.dropped, tuple(unknown))
 
-    def _translation(self, variable: Variable, column: Column) -> Array | None:
+    def _translation(self, variable: Variable, chunk: Chunk, name: str) -> Array | None:
         """The code of each value, then of a missing cell; None if the codes are right already."""
         values, translation = self._translations.get(variable.name, (None, None))
-        if values is not column.values:
-            codes = state_codes(variable, column)
-            is_right = np.array_equal(codes, np.arange(len(codes)))
-            translation = None if is_right else np.append(codes, UNOBSERVED).astype(np.int16)
-            self._translations[variable.name] = column.values, translation
+        if variable.bins:
+            chunk.numbers(name)
+        if values is not chunk.columns[name].values:
+            values = chunk.columns[name].values
+            codes = state_codes(variable, values)
+            is_right = variable.blank < 0 and np.array_equal(codes, np.arange(len(codes)))
+            translation = None if is_right else np.append(codes, variable.blank).astype(np.int16)
+            self._translations[variable.name] = values, translation
         return translation
 
 
-def state_codes(variable: Variable, column: Column) -> Array:
+def state_codes(variable: Variable, values: Values) -> Array:
     """The code of each of a column's values. A state's own spelling wins over any number."""
-    values = column.values
     if not variable.bins:
-        plain = (v if v in variable.codes else with_point(v, column.decimal) for v in values)
-        return np.array([variable.match(value) for value in plain], np.int16)
-    numbers = measurements(variable, values, column.decimal)
+        return np.array([variable.match(spelling(variable, values, v)) for v in values.array], int)
+    numbers = measurements(variable, values)
     codes = variable.bins.locate(numbers)
     others = np.flatnonzero(np.isnan(numbers))
-    codes[others] = [variable.match(with_point(value, column.decimal)) for value in values[others]]
+    codes[others] = [variable.match(spelling(variable, values, v)) for v in values.array[others]]
     return codes
 
 
-def measurements(variable: Variable, values: Array, decimal: str | None = None) -> Array:
+def spelling(variable: Variable, values: Values, value: object) -> object:
+    """The value as the variable would know it: as it is written, or as every container spells it."""
+    if not isinstance(value, str) or value in variable.codes or trimmed(value) in variable.codes:
+        return value
+    plain = values.plain(value)
+    return canonical(plain) if canonical(plain) in variable.codes else plain
+
+
+def measurements(variable: Variable, values: Values) -> Array:
     """Each value as a number; NaN if it is none, or if it is a marker such as -999."""
-    numbers = numbers_in(values, decimal)
     if not variable.missing_values:
-        return numbers
-    markers = numbers_in(np.array(variable.missing_values, object))
-    return np.where(np.isin(numbers, markers), np.nan, numbers)
-
-
-def _weights(chunk: Chunk, name: str) -> Array:
-    column = chunk.columns[name]
-    weights = np.append(numbers_in(column.values, column.decimal), np.nan)[column.codes]
-    faulty = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))
-    if len(faulty):
-        code = column.codes[faulty[0]]
-        value = None if code < 0 else column.values[code]
-        found = "missing (NaN)" if is_absent(value) or value == "" else repr(label_of(value))
-        raise DataError(
-            f"{chunk.places.of(faulty[0])}, column {name!r}: the weight is {found}; "
-            "it must be a finite number, 0 or more"
-        )
-    return weights
+        return values.numbers
+    markers = np.array([number_of(marker) for marker in variable.missing_values], float)
+    return np.where(np.isin(values.numbers, markers), np.nan, values.numbers)
 
 
 def name_rows(places: Places, rows: Array) -> str:
     shown = listing(places.of(row) for row in rows[:5])
-    return shown + f" and {len(rows) - 5:,} more" * (len(rows) > 5)
+    return f"{shown} and {len(rows) - 5:,} more" if len(rows) > 5 else shown

@@ -2,15 +2,18 @@
 
 import operator
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial, reduce
+from pathlib import Path
 from typing import Any
 
 import dask
 import pandas as pd
 
-from bnkit.model.labels import label_of
-from bnkit.tables.frames import FrameTable
+from bnkit.tables.frames import FrameTable, column_names, frame_overviews
+from bnkit.tables.output import as_arrow
+from bnkit.tables.overview import Overview, Overviews, WholeTable
 from bnkit.tables.streams import Step
 from bnkit.tables.table import ColumnFinder
 
@@ -19,17 +22,57 @@ _FAN_IN = 8
 
 class DaskTable:
     label = "the data"
+    paths: frozenset[Path] = frozenset()
 
-    def __init__(self, frame: Any) -> None:
-        self.frame = frame
-        self.names = [label_of(name) for name in frame.columns]
+    def __init__(self, frame: Any, expected: Collection[str], decimal: str | None) -> None:
+        self.frame, self.names, self._decimal = frame, column_names(frame, expected), decimal
 
-    def chunks(self, names: Sequence[str], with_original: bool = False) -> "DaskStream":
-        finder = ColumnFinder(self.names, self.label)
-        needed = self.frame.columns[sorted({finder.require(name) for name in names})]
-        partitions = (self.frame if with_original else self.frame[list(needed)]).to_delayed()
-        read = partial(_chunks_of, list(names), with_original)
-        return DaskStream([dask.delayed(read)(partition) for partition in partitions])
+    def opener(self, numeric: Collection[str]) -> "PartitionOpener":
+        """How to read a partition. Text in the `numeric` columns needs a look at all of them."""
+        finder, kinds = ColumnFinder(self.names, self.label), self.frame.dtypes
+        is_typed = (pd.api.types.is_numeric_dtype(kinds.iloc[finder.require(n)]) for n in numeric)
+        overviews = Overviews([Overview()] * len(self.names))
+        if self._decimal is None and not all(is_typed):
+            parts = [dask.delayed(_alone)(partition) for partition in self.frame.to_delayed()]
+            overviews = DaskStream(parts).total(partial(frame_overviews, names=self.names))
+        return PartitionOpener(self.names, overviews, self._decimal)
+
+    def chunks(
+        self, names: Sequence[str], with_original: bool = False, results: int = 0
+    ) -> "DaskStream":
+        finder, opener = ColumnFinder(self.names, self.label), self.opener(names)
+        frame, needed = self.frame, sorted({finder.require(name) for name in names})
+        if not with_original:
+            frame, opener = frame[list(frame.columns[needed])], opener.only(needed)
+        index = frame._meta.index
+        keeps_index = any(index.names) or not isinstance(index, pd.RangeIndex)
+
+        def read(partition: pd.DataFrame) -> list[Any]:
+            table = opener(partition)
+            if with_original:
+                table.original = as_arrow(partition, keeps_index)
+            return list(table.chunks(names, with_original, results))
+
+        return DaskStream([dask.delayed(read)(partition) for partition in frame.to_delayed()])
+
+
+@dataclass(frozen=True)
+class PartitionOpener:
+    """Opens each partition with what the whole frame shows."""
+
+    names: list[str]
+    overviews: Overviews
+    decimal: str | None
+
+    def only(self, positions: list[int]) -> "PartitionOpener":
+        """For partitions of these columns. The others' overviews follow theirs, as witnesses."""
+        overviews = Overviews([*(self.overviews[at] for at in positions), *self.overviews])
+        return PartitionOpener([self.names[at] for at in positions], overviews, self.decimal)
+
+    def __call__(self, partition: pd.DataFrame) -> FrameTable:
+        table = FrameTable(partition, expected=self.names)
+        table.whole = WholeTable(lambda: [self.overviews], self.decimal)
+        return table
 
 
 class DaskStream:
@@ -62,8 +105,8 @@ def _new_key() -> str:
     return f"bnkit-step-{uuid.uuid4().hex}"
 
 
-def _chunks_of(names: list[str], with_original: bool, partition: pd.DataFrame) -> list[Any]:
-    return list(FrameTable(partition).chunks(names, with_original))
+def _alone(item: Any) -> list[Any]:
+    return [item]
 
 
 def _each(step: Step, items: list[Any]) -> list[Any]:

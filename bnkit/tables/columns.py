@@ -1,7 +1,8 @@
 """A column as its distinct values and a code for each row, so each value is looked at once."""
 
 import re
-from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,56 +10,100 @@ import pandas as pd
 import pyarrow as pa
 
 from bnkit.errors import DataError
-from bnkit.model.labels import number_of
+from bnkit.model.numerals import is_doubtful, number_of, plain_number
 from bnkit.runtime.arrays import Array
 
 _SMALL_RANGE = 127
-_GROUPED = {
-    ",": re.compile(
-        r"\s*[+-]?([0-9]*|[0-9]{1,3}([. \xa0\u202f][0-9]{3})+)(,[0-9]+([eE][+-]?\d+)?)?\s*"
-    ),
-    ".": re.compile(
-        r"\s*[+-]?([0-9]*|[0-9]{1,3}([, \xa0\u202f][0-9]{3})+)(\.[0-9]*([eE][+-]?\d+)?)?\s*"
-    ),
-}
+# Digits with a comma among them, or with points where thousands would have them.
+_MARKED = re.compile(
+    r"^[^\S\n]*+[+-]?(?:[0-9.'\u2019 \xa0\u202f]*+,[0-9.,]++(?:[eE][+-]?[0-9]+)?"
+    r"|[1-9][0-9]{0,2}(?:\.[0-9]{3})++)[^\S\n]*$",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """A column's distinct values. Some may not occur."""
+
+    array: Array  # of numbers, or of objects
+    is_categorical: bool = False  # whether the values and their order are the caller's choice
+    decimal: str | None = "."  # the mark in texts such as 1.234; None if the table leaves it open
+    is_respelt: bool = False  # whether 2,5 is the number 2.5 here, and not a label of its own
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        if self.array.dtype != object:
+            return []
+        return [value for value in self.array.tolist() if isinstance(value, str)]
+
+    @property
+    def depends_on_mark(self) -> bool:
+        return bool(_MARKED.search("\n".join(self.texts)))
+
+    @cached_property
+    def numbers(self) -> Array:
+        """Each value as a number, or NaN. Whoever relies on them must look at `doubtful` first."""
+        if self.array.dtype == np.float32:  # its shortest decimal is the number that was meant
+            return np.array(pa.array(self.array).cast(pa.string()).cast(pa.float64()))
+        if self.array.dtype != object:
+            return self.array.astype(float)
+        decimal = self.decimal or "."
+        return np.array([number_of(value, decimal) for value in self.array.tolist()], float)
+
+    @property
+    def doubtful(self) -> list[int]:
+        """The values that are one number or another, by a decimal mark that nothing settles."""
+        if self.decimal:
+            return []
+        return [at for at, v in enumerate(self.array) if isinstance(v, str) and is_doubtful(v)]
+
+    def plain(self, value: object) -> object:
+        """The value, or its number with a decimal point if that is what the column's text means."""
+        if not (self.is_respelt and isinstance(value, str) and _MARKED.fullmatch(value)):
+            return value
+        return plain_number(value, self.decimal) or value
 
 
 class Column(NamedTuple):
     codes: Array  # -1 where the cell is missing
-    values: Array  # of numbers, or of objects; some may not occur
-    is_categorical: bool = False  # whether the values and their order are the caller's choice
-    decimal: str | None = None  # the mark in its numbers, where that is known
+    values: Values
 
     def take(self, rows: Array | slice) -> "Column":
-        return self._replace(codes=self.codes[rows])
+        return Column(self.codes[rows], self.values)
 
-    def occurring(self) -> Array:
-        """The values that occur; for a categorical, all of them."""
-        if self.is_categorical:
-            return self.values
-        seen = np.zeros(len(self.values) + 1, bool)
-        seen[self.codes] = True
-        return self.values[seen[:-1]]
+    def cell(self, row: int) -> object:
+        return None if self.codes[row] < 0 else self.values.array[self.codes[row]]
+
+    def tally(self, weights: Array | None) -> Array:
+        """The weight of the rows that have each value."""
+        shifted = self.codes.astype(np.intp) + 1
+        return np.bincount(shifted, weights, len(self.values) + 1)[1:]
 
 
-def column_of(cells: Any) -> Column:
-    """From a pandas Series or an Arrow array."""
-    if isinstance(cells, pa.ChunkedArray | pa.Array):
-        cells = cells.to_pandas(integer_object_nulls=True)
+def column_of(cells: pd.Series, levels_are_declared: bool = True) -> Column:
+    """A categorical's levels are the caller's choice, unless they are only how it was stored."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        return Column(cells.array.codes, _plain(cells.dtype.categories), is_categorical=True)
+        levels = _plain(cells.dtype.categories)
+        return Column(cells.array.codes, Values(levels, levels_are_declared))
+    if cells.dtype == bool:
+        return Column(cells.to_numpy().astype(np.int8), Values(np.array([False, True], object)))
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "i" and len(cells):
         numbers = np.ascontiguousarray(cells.to_numpy())
         low, high = int(numbers.min()), int(numbers.max())
         if high - low < _SMALL_RANGE:
-            return Column((numbers - low).astype(np.int8), np.arange(low, high + 1))
+            values = low + np.arange(high - low + 1)
+            return Column((numbers - low).astype(np.int8), Values(values))
     try:
         codes, values = pd.factorize(cells)
-    except TypeError as error:
+    except (TypeError, pa.ArrowException) as error:
         raise DataError(
             f"column {cells.name!r} has cells that are not single values: {error}"
         ) from None
-    return Column(narrowed(codes, len(values)), _plain(values))
+    return Column(narrowed(codes, len(values)), Values(_plain(values)))
 
 
 def narrowed(codes: Array, count: int) -> Array:
@@ -70,40 +115,3 @@ def _plain(values: Any) -> Array:
     is_numeric = isinstance(kind, np.dtype) and kind.kind in "iuf"
     array: Array = values.to_numpy(dtype=kind if is_numeric else object)
     return array
-
-
-def numbers_in(values: Array, decimal: str | None = None) -> Array:
-    """Each value as a number, or NaN."""
-    if values.dtype == np.float32:  # its shortest decimal is the number that was meant
-        return np.array(pa.array(values).cast(pa.string()).cast(pa.float64()))
-    if values.dtype != object:
-        return values.astype(float)
-    return np.array([_quick_number(with_point(value, decimal)) for value in values], float)
-
-
-def _quick_number(value: object) -> float | None:
-    if type(value) is str and "_" not in value:
-        try:
-            return float(value)
-        except ValueError:
-            pass
-    return number_of(value)
-
-
-def decimal_mark(values: Iterable[object]) -> str | None:
-    """The one mark under which a column's numbers make sense, if they show it."""
-    texts = [value for value in values if isinstance(value, str) and ("," in value or "." in value)]
-    if not any("," in text for text in texts):
-        return "." if any(map(_GROUPED["."].fullmatch, texts)) else None
-    fitting = [{mark for mark, form in _GROUPED.items() if form.fullmatch(text)} for text in texts]
-    agreed = set(_GROUPED).intersection(*filter(None, fitting))
-    return agreed.pop() if len(agreed) == 1 else None
-
-
-def with_point(value: object, decimal: str | None) -> object:
-    """A number that has this decimal mark, and perhaps thousands separators, written plainly."""
-    if decimal is None or not isinstance(value, str) or (decimal == "." and "," not in value):
-        return value
-    if _GROUPED[decimal].fullmatch(value):
-        return re.sub(rf"[^0-9eE+{decimal}-]", "", value).replace(",", ".")
-    return value

@@ -1,10 +1,9 @@
 """CSV and its relatives, streamed through Arrow with every cell kept as text."""
 
-import itertools
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,14 +13,23 @@ import pyarrow.csv
 from bnkit.model.options import LearnOptions
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.progress import report_progress
-from bnkit.tables.columns import Column, decimal_mark, narrowed
-from bnkit.tables.headers import MOST_TITLE_ROWS, is_never_data
+from bnkit.runtime.threads import in_parallel, spans
+from bnkit.tables.columns import Column, Values, narrowed
+from bnkit.tables.headers import is_repeated_header
+from bnkit.tables.overview import Overviews, WholeTable, overview_of
 from bnkit.tables.streams import LocalStream
-from bnkit.tables.table import Chunk, ColumnFinder, Places, rows_in_a_chunk
-from bnkit.tables.text_layout import find_layout
+from bnkit.tables.table import Chunk, ColumnFinder, Expected, Places, rows_in_a_chunk
+from bnkit.tables.text_layout import MOST_ROW_BYTES, find_layout
 
 _BLOCK_BYTES = 2**20
+_MOST_BLOCKS_IN_A_CHUNK = 32
 _TEXT = pa.dictionary(pa.int32(), pa.string())
+
+
+class _Block(NamedTuple):
+    cells: pa.Table
+    first: int  # the number of its first record
+    blank_lines: int  # that were passed over
 
 
 class DelimitedTable:
@@ -29,111 +37,147 @@ class DelimitedTable:
         self,
         path: Path,
         label: str,
-        expected: Collection[str],
+        expected: Expected,
         options: LearnOptions,
         keeps_empty_rows: bool,
     ) -> None:
-        self.label = label
-        self._layout, self.names, head = find_layout(path, label, expected, options.encoding)
-        self._layout = replace(self._layout, keeps_empty_rows=keeps_empty_rows)
+        self.label, self.paths, self._expected = label, frozenset([path]), expected
+        self._layout, self.names, head = find_layout(
+            path, label, expected, options.encoding, keeps_empty_rows
+        )
+        self.whole = WholeTable(self._overviews, options.decimal, self._layout.separator)
         self._quotes_are_closed = False
-        records = itertools.islice(self._layout.records(), 2 * MOST_TITLE_ROWS)
-        first_rows = [cells for _, cells in records if len(cells) == len(self.names)]
-        by_column = ([cells[at] for cells in first_rows] for at in range(len(self.names)))
-        self._decimals = [options.decimal or decimal_mark(cells) for cells in by_column]
-        self._block_bytes = max(_BLOCK_BYTES, 64 * max(map(len, head)))
+        self._block_bytes = min(max(_BLOCK_BYTES, 64 * max(map(len, head))), MOST_ROW_BYTES)
         self._has_rows = len(head) > self._layout.header_lines
 
-    def chunks(self, names: Sequence[str], with_original: bool = False) -> LocalStream:
+    def chunks(
+        self, names: Sequence[str], with_original: bool = False, results: int = 0
+    ) -> LocalStream:
         finder = ColumnFinder(self.names, self.label)
         positions = {name: finder.require(name) for name in names}
-        coded = set(positions.values())
-        types = [_TEXT if at in coded else pa.string() for at in range(len(self.names))]
-        schema = pa.schema({str(at): kind for at, kind in enumerate(types)})
 
-        def chunk_of(block: tuple[pa.Table, int, int]) -> Chunk:
-            cells, first, skipped = block
-            records = np.arange(first, first + len(cells))
+        def chunk_of(block: _Block) -> Chunk:
+            cells, records = block.cells, block.first + np.arange(len(block.cells))
             self._require_closed_quotes(cells)
-            has_data = ~self._is_filler(cells)
-            if not has_data.all():
-                cells, records = cells.filter(has_data), records[has_data]
-            columns = {name: self._column(cells, at) for name, at in positions.items()}
-            original = cells.rename_columns(self.names) if with_original else None
-            blank = skipped + len(has_data) - len(records)
-            return Chunk(columns, Places(self._layout, records), blank, original)
+            blank = self._rows_of(cells, [""] * len(self.names), not self._layout.keeps_empty_rows)
+            headers = self._repeated_headers(cells, records)
+            if len(blank) or len(headers):
+                kept = np.delete(np.arange(len(cells)), np.concatenate([blank, headers]))
+                cells, records = cells.take(kept), records[kept]
+            dropped = {"blank": block.blank_lines + len(blank), "repeated headers": len(headers)}
+            return Chunk(
+                {name: self._column(cells, at) for name, at in positions.items()},
+                Places(self._layout, records),
+                +Counter(dropped),
+                cells.rename_columns(self.names) if with_original else None,
+            )
 
-        return LocalStream(lambda: self._blocks(schema)).map(chunk_of)
+        return LocalStream(lambda: self._blocks(set(positions.values()), results)).map(chunk_of)
 
-    def _blocks(self, schema: pa.Schema) -> Iterator[tuple[pa.Table, int, int]]:
-        """Tables of about a chunk's size, each with its first record and the lines passed over."""
-        layout, skipped, first = self._layout, [], 0
+    def _overviews(self) -> Iterator[Overviews]:
+        header = pa.array(self.names, pa.string())
+
+        def of_block(block: _Block) -> Overviews:
+            cells, like_header = block.cells, self._rows_of(block.cells, self.names)
+            if len(like_header):
+                cells = cells.take(np.delete(np.arange(len(cells)), like_header))
+            return Overviews(overview_of(header, column) for column in cells.columns)
+
+        return in_parallel(of_block, self._blocks(set(), 0))
+
+    def _blocks(self, coded: set[int], results: int) -> Iterator[_Block]:
+        """Tables of about a chunk's size, in which the `coded` columns are dictionaries."""
+        types = {str(at): _TEXT if at in coded else pa.string() for at in range(len(self.names))}
+        schema, size = pa.schema(types), rows_in_a_chunk(len(types) + results)
+        blank_lines: list[int] = []
+        batches, first, rows, counted = [], 0, 0, 0
+        for batch in self._batches(schema, blank_lines):
+            batches.append(batch)
+            rows += len(batch)
+            if rows >= size or len(batches) >= _MOST_BLOCKS_IN_A_CHUNK:
+                cells = pa.Table.from_batches(batches)
+                for span in spans(rows, 2 * size):
+                    yield _Block(cells[span], first + span.start, len(blank_lines) - counted)
+                    counted = len(blank_lines)
+                batches, first, rows = [], first + rows, 0
+        yield _Block(pa.Table.from_batches(batches, schema), first, len(blank_lines) - counted)
+
+    def _batches(self, schema: pa.Schema, blank_lines: list[int]) -> Iterator[pa.RecordBatch]:
+        """A row must fit in Arrow's block, so a longer one starts the file again with larger ones."""
+        layout, given = self._layout, 0
+        while self._has_rows:
+            block_bytes, read = self._block_bytes, 0
+            blank_lines.clear()
+            try:
+                file = pa.OSFile(str(layout.path))
+                size = None if layout.compression else file.size()
+                reader = self._open(file, schema, block_bytes, blank_lines)
+                for count, batch in enumerate(reader, start=1):
+                    if read + len(batch) > given:
+                        yield batch.slice(max(given - read, 0))
+                    read += len(batch)
+                    given = max(given, read)
+                    report_progress(f"Reading {self.label}", count * block_bytes, size)
+                return
+            except (pa.ArrowException, OSError, UnicodeError) as error:
+                if "straddl" not in str(error) or block_bytes >= MOST_ROW_BYTES:
+                    raise layout.fault(error) from None
+                self._block_bytes = MOST_ROW_BYTES
+
+    def _open(self, file: Any, schema: pa.Schema, block_bytes: int, blank_lines: list[int]) -> Any:
+        layout = self._layout
 
         def on_ragged(row: Any) -> str:
             if row.text.replace(layout.separator, "").strip():
                 return "error"
-            skipped.append(row.number)
+            blank_lines.append(row.number)
             return "skip"
 
-        try:
-            file = pa.OSFile(str(layout.path))
-            reader = pyarrow.csv.open_csv(
-                layout.open_bytes(file),
-                pyarrow.csv.ReadOptions(
-                    use_threads=False,
-                    block_size=self._block_bytes,
-                    skip_rows=layout.header_lines,
-                    column_names=schema.names,
-                    encoding=layout.encoding,
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=layout.separator,
-                    newlines_in_values=True,
-                    ignore_empty_lines=layout.keeps_empty_rows,
-                    invalid_row_handler=on_ragged,
-                ),
-                pyarrow.csv.ConvertOptions(column_types=schema),
-            ) if self._has_rows else iter(())  # fmt: skip
-            batches, rows, size = [], 0, file.size()
-            for count, batch in enumerate(reader, start=1):
-                batches.append(batch)
-                rows += len(batch)
-                if rows >= rows_in_a_chunk(len(schema)) or len(batches) >= 32:
-                    yield pa.Table.from_batches(batches), first, len(skipped)
-                    is_plain = layout.path.suffix.lower() != ".gz"
-                    report_progress(
-                        f"Reading {self.label}",
-                        count * self._block_bytes,
-                        size if is_plain else None,
-                    )
-                    first, batches, rows, skipped[:] = first + rows, [], 0, []
-        except (pa.ArrowException, OSError, UnicodeError) as error:
-            raise layout.fault(error) from None
-        yield pa.Table.from_batches(batches, schema), first, len(skipped)
+        return pyarrow.csv.open_csv(
+            pa.input_stream(file, layout.compression),
+            pyarrow.csv.ReadOptions(
+                use_threads=False,
+                block_size=block_bytes,
+                skip_rows=layout.header_lines,
+                column_names=schema.names,
+                encoding=layout.encoding,
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=layout.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=layout.ignores_empty_lines,
+                invalid_row_handler=on_ragged,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=schema),
+        )
 
     def _column(self, cells: pa.Table, position: int) -> Column:
         merged = cells.column(position).combine_chunks()
         values = np.array(merged.dictionary.to_pylist(), object)
-        codes = narrowed(merged.indices.to_numpy(), len(values))
-        return Column(codes, values, decimal=self._decimals[position] or decimal_mark(values))
+        column = Column(narrowed(merged.indices.to_numpy(), len(values)), Values(values))
+        return self.whole.with_decimal_mark(column, position)
 
-    def _is_filler(self, cells: pa.Table) -> Array:
-        """The rows that are blank, or that repeat the header, as where files were joined."""
-        suspects = np.arange(len(cells))
-        is_blank = np.full(len(cells), not self._layout.keeps_empty_rows)
-        is_header = np.full(len(cells), is_never_data(self.names))
-        for name, column in zip(self.names, cells.columns, strict=True):
-            column = column if len(suspects) == len(cells) else column.take(suspects)
-            texts = compute.utf8_trim(column.cast(pa.string()), " \t\xa0\ufeff")
-            is_blank = is_blank & compute.equal(texts, "").to_numpy()
-            is_header = is_header & compute.equal(texts, name).to_numpy()
-            still = is_blank | is_header
-            suspects, is_blank, is_header = suspects[still], is_blank[still], is_header[still]
-            if not len(suspects):
+    def _repeated_headers(self, cells: pa.Table, records: Array) -> Array:
+        rows = self._rows_of(cells, self.names)
+        if len(rows) and is_repeated_header(
+            self.names,
+            self.whole.overviews(),
+            self._expected,
+            lambda: self._layout(records[rows[0]]),
+        ):
+            return rows
+        return rows[:0]
+
+    def _rows_of(self, cells: pa.Table, texts: Sequence[str], is_wanted: bool = True) -> Array:
+        """The rows that hold just these texts."""
+        rows = np.arange(len(cells) if is_wanted else 0)
+        for text, column in zip(texts, cells.columns, strict=True):
+            if not len(rows):
                 break
-        is_filler = np.zeros(len(cells), bool)
-        is_filler[suspects] = True
-        return is_filler
+            column = column if len(rows) == len(cells) else column.take(rows)
+            found = compute.utf8_trim(column.cast(pa.string()), " \t\xa0\ufeff")
+            rows = rows[compute.equal(found, text).to_numpy()]
+        return rows
 
     def _require_closed_quotes(self, cells: pa.Table) -> None:
         """Arrow lets a stray quote swallow whole rows, so a cell with several lines needs a look."""

@@ -38,4 +38,12 @@ def with_weights(frame: pd.DataFrame, sample_weight: Any) -> pd.DataFrame:
     if not weights.any():
         raise DataError("every sample weight is zero")
     frame[WEIGHTS] = weights
-    return frame if weights.all() else frame[weights != 0]
+    return frame
+
+
+def joined(earlier: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
+    """Two batches as one, in which a row that came without a weight counts once."""
+    batches = [earlier, later]
+    if any(WEIGHTS in batch.columns for batch in batches):
+        batches = [b if WEIGHTS in b.columns else b.assign(**{WEIGHTS: 1.0}) for b in batches]
+    return pd.concat(batches)

@@ -1,15 +1,20 @@
 """Rows that are already in memory."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from bnkit.model.labels import label_of
+from bnkit.model.labels import folded, name_of
 from bnkit.runtime.progress import report_progress
 from bnkit.runtime.threads import spans
-from bnkit.tables.columns import Column, column_of, decimal_mark
+from bnkit.tables.columns import Column, column_of
+from bnkit.tables.output import as_arrow
+from bnkit.tables.overview import Overviews, WholeTable, overview_of
 from bnkit.tables.streams import LocalStream
 from bnkit.tables.table import Chunk, ColumnFinder, Places, rows_in_a_chunk
 
@@ -18,47 +23,70 @@ def describe_index(label: Any) -> str:
     return f"row {label.item() if isinstance(label, np.generic) else label!r}"
 
 
+def column_names(frame: Any, expected: Collection[str]) -> list[str]:
+    known = set(map(folded, expected)) if frame.columns.nlevels > 1 else set()
+    return [name_of(key, known) for key in frame.columns]
+
+
+def frame_overviews(frame: pd.DataFrame, names: Sequence[str]) -> Overviews:
+    found, header = Overviews(), pa.array(names, pa.string())
+    for _, cells in frame.items():
+        values = [] if pd.api.types.is_numeric_dtype(cells) else cells.tolist()
+        texts = pa.array([value for value in values if isinstance(value, str)], pa.string())
+        found.append(overview_of(header, texts))
+    return found
+
+
 class FrameTable:
-    _guesses_decimal = False
+    paths: frozenset[Path] = frozenset()
 
     def __init__(
         self,
         frame: pd.DataFrame,
         label: str = "the data",
-        describe: Callable[[Any], str] = describe_index,
+        expected: Collection[str] = (),
         decimal: str | None = None,
+        describe: Callable[[Any], str] = describe_index,
     ) -> None:
         self.frame, self.label, self._describe = frame, label, describe
-        self._decimal = decimal
-        self.names = [label_of(name) for name in frame.columns]
+        names = self.names = column_names(frame, expected)
+        self.whole = WholeTable(lambda: [frame_overviews(frame, names)], decimal)
 
-    def chunks(self, names: Sequence[str], with_original: bool = False) -> LocalStream:
+    @cached_property
+    def original(self) -> pa.Table:
+        """All rows at once, so that each column has one type in every chunk."""
+        return as_arrow(self.frame)
+
+    def chunks(
+        self, names: Sequence[str], with_original: bool = False, results: int = 0
+    ) -> LocalStream:
         finder, frame = ColumnFinder(self.names, self.label), self.frame
-        keys = list(frame.columns)
-        series = {name: frame[keys[finder.require(name)]] for name in names}
+        positions = {name: finder.require(name) for name in names}
+        every = [cells for _, cells in frame.items()] if 4 * len(names) > len(self.names) else None
+        series = {name: every[at] if every else frame.iloc[:, at] for name, at in positions.items()}
+        original = self.original if with_original else None
+
+        def column_in(name: str, cells: pd.Series) -> Column:
+            return self.whole.with_decimal_mark(column_of(cells), positions[name])
+
         # A categorical is coded already, and slicing its codes is free.
-        coded: dict[str, Column] = {
-            name: column_of(cells)
+        coded = {
+            name: column_in(name, cells)
             for name, cells in series.items()
             if isinstance(cells.dtype, pd.CategoricalDtype)
         }
 
         def each_span() -> Iterator[slice]:
-            for span in spans(len(frame), rows_in_a_chunk(len(names))) or [slice(0, 0)]:
+            for span in spans(len(frame), rows_in_a_chunk(len(names) + results)) or [slice(0, 0)]:
                 yield span
                 report_progress(f"Reading {self.label}", span.stop, len(frame))
 
         def chunk_at(span: slice) -> Chunk:
             columns = {
-                name: coded[name].take(span) if name in coded else column_of(cells.iloc[span])
+                name: coded[name].take(span) if name in coded else column_in(name, cells.iloc[span])
                 for name, cells in series.items()
             }
-            for name, column in columns.items():
-                if self._decimal or column.values.dtype == object and self._guesses_decimal:
-                    columns[name] = column._replace(
-                        decimal=self._decimal or decimal_mark(column.values)
-                    )
-            original = frame.iloc[span] if with_original else None
-            return Chunk(columns, Places(self._describe, frame.index[span]), 0, original)
+            places = Places(self._describe, frame.index[span])
+            return Chunk(columns, places, original=None if original is None else original[span])
 
         return LocalStream(each_span).map(chunk_at)

@@ -1,8 +1,8 @@
 """Results to a CSV, TSV or Parquet file, a chunk at a time, and whole or not at all."""
 
 import gzip
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,36 +12,77 @@ import pyarrow.compute as compute
 import pyarrow.csv
 
 from bnkit.errors import DataError
-from bnkit.model.labels import NUMBER, label_of
+from bnkit.model.labels import label_of
+from bnkit.model.numerals import PATTERNS
 from bnkit.runtime.atomic import FilePath, as_path, replacing
 
 _SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
 _FORMULA = r"(?s)^[=+\-@\t\r]."
 
 
-def as_arrow(cells: Any) -> pa.Table:
-    """An Arrow table from a DataFrame. A named index is kept, and mixed objects become text."""
-    if isinstance(cells, pa.Table):
+def as_arrow(frame: pd.DataFrame, keeps_index: bool | None = None) -> pa.Table:
+    """An Arrow table from a DataFrame, with its index unless that only counts the rows."""
+    index, names = frame.index, [label_of(name) for name in frame.columns]
+    columns = [_as_array(cells) for _, cells in frame.items()]
+    if keeps_index is None:
+        keeps_index = any(index.names) or not index.equals(pd.RangeIndex(len(index)))
+    for level in reversed(range(index.nlevels if keeps_index else 0)):
+        name = "index" if index.names[level] is None else label_of(index.names[level])
+        cells = _as_array(pd.Series(index.get_level_values(level)))
+        if name not in names or not cells.equals(columns[names.index(name)]):
+            names, columns = [unused_name(name, names), *names], [cells, *columns]
+    return pa.table(columns, names=names)
+
+
+def as_frame(parts: Sequence[pa.Table]) -> pd.DataFrame:
+    """A DataFrame in which whole numbers stay whole, even beside gaps."""
+    tables = (pa.table(list(map(plainly_typed, p.columns)), names=p.column_names) for p in parts)
+    frames = [table.to_pandas(integer_object_nulls=True) for table in tables]
+    frame = pd.concat(frames, ignore_index=True)
+    for at, (_, cells) in enumerate(frame.items()):
+        if cells.dtype == object and pd.api.types.infer_dtype(cells) in ("integer", "boolean"):
+            frame.isetitem(at, cells.convert_dtypes())
+    return frame
+
+
+def plainly_typed(cells: Any) -> Any:
+    """pandas takes no dictionary with unsigned codes, which is how polars stores a category."""
+    if not pa.types.is_dictionary(cells.type):
         return cells
-    columns = []
-    if all(name is not None and name not in cells.columns for name in cells.index.names):
-        cells = cells.reset_index()
-    for _, column in cells.items():
-        is_mixed = pd.api.types.is_object_dtype(column)
-        labels = column.map(label_of, na_action="ignore") if is_mixed else column
-        columns.append(pa.array(labels, pa.string() if is_mixed else None, from_pandas=True))
-    return pa.table(columns, names=[label_of(name) for name in cells.columns])
+    return cells.cast(pa.dictionary(pa.int32(), cells.type.value_type, cells.type.ordered))
 
 
-def write_rows(path: FilePath, parts: Iterable[pa.Table]) -> int:
+def unused_name(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _as_array(cells: pd.Series) -> Any:
+    """Objects of one type keep it. A mixture, or a type that Arrow lacks, becomes text."""
+    kinds = set(map(type, cells.dropna())) if cells.dtype == object else set()
+    if len(kinds) <= 1 or kinds == {int, float}:
+        with suppress(pa.ArrowException, OverflowError):
+            array = pa.array(cells, from_pandas=True)
+            if not isinstance(array.type, pa.BaseExtensionType):
+                return array.cast(pa.string()) if array.type == pa.null() else array
+    texts = cells.astype(object).map(label_of, na_action="ignore")
+    return pa.array(texts, pa.string(), from_pandas=True)
+
+
+def is_parquet(path: FilePath) -> bool:
+    return as_path(path).suffix.lower() in (".parquet", ".pq")
+
+
+def write_rows(path: FilePath, parts: Iterable[pa.Table], inputs: Collection[Path]) -> int:
     """Write the parts, which must have the same columns, and return the number of rows."""
     name = as_path(path).name.lower()
     suffix, rows = Path(name.removesuffix(".gz")).suffix, 0
-    if suffix not in _SEPARATORS and not name.endswith((".parquet", ".pq")):
+    if suffix not in _SEPARATORS and not is_parquet(path):
         raise DataError(
             f"cannot write {path}: its name must end in .csv, .tsv (also .gz) or .parquet"
         )
-    with replacing(path) as file, ExitStack() as stack:
+    with replacing(path, inputs) as file, ExitStack() as stack:
         writer, names = None, []
         for part in parts:
             part = _decoded(part)
@@ -92,7 +133,7 @@ def _as_text(cells: Any) -> Any:
     if not (pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)):
         return cells
     distinct = compute.unique(cells)
-    is_number = compute.match_substring_regex(distinct, rf"^{NUMBER}\s*$")
+    is_number = compute.match_substring_regex(distinct, rf"^(?:{'|'.join(PATTERNS.values())})\s*$")
     is_formula = compute.and_not(compute.match_substring_regex(distinct, _FORMULA), is_number)
     if not compute.any(is_formula).as_py():
         return cells

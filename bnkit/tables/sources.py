@@ -6,18 +6,24 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
+import numpy as np
 import pandas as pd
 
-from bnkit.errors import DataError, suggestion
+from bnkit.errors import DataError, listing, suggestion
 from bnkit.model.labels import folded
 from bnkit.model.options import LearnOptions
+from bnkit.tables import columnar
 from bnkit.tables.frames import FrameTable
-from bnkit.tables.output import as_arrow
 from bnkit.tables.streams import LocalStream
-from bnkit.tables.table import Chunk, Table
+from bnkit.tables.table import Chunk, Expected, Table
 
+_PARQUET = (".parquet", ".pq")
+_FEATHER = (".feather", ".arrow", ".ipc")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_ARCHIVES = (".zip", ".xz", ".7z", ".rar", ".tar", ".tgz")
+_OTHERS = (".yaml", ".yml", ".bif", ".xdsl", ".json", ".jsonl", ".pkl", ".rds", ".sav", ".dta")
 
 
 def is_dask_frame(data: Any) -> bool:
@@ -25,66 +31,128 @@ def is_dask_frame(data: Any) -> bool:
 
 
 def open_table(
-    data: Any, expected: Collection[str], options: LearnOptions, keeps_empty_rows: bool = False
+    data: Any,
+    expected: Expected,
+    options: LearnOptions,
+    keeps_empty_rows: bool = False,
+    optional: Collection[str] = (),
 ) -> Table:
-    """`expected` are column names that help to find a file's header, separator and sheet.
+    """The `expected` columns find a file's header, separator and sheet, and name an array's columns.
 
-    A CSV row of only separators teaches nothing, but one who scores rows needs an answer for it.
+    An array may leave out the `optional` ones. A row with no cell filled teaches nothing, unless
+    a blank is a state; but one who scores rows needs an answer for it.
     """
-    if isinstance(data, pd.DataFrame):
-        return FrameTable(data, decimal=options.decimal)
     if is_dask_frame(data):
         from bnkit.tables.cluster import DaskTable
 
-        return DaskTable(data)
+        return DaskTable(data, expected, options.decimal)
+    if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame | pd.Series):
+        return columnar.open_arrow(data, options.decimal)
     patterns = data if isinstance(data, list | tuple) and data else [data]
-    if all(isinstance(pattern, str | os.PathLike) for pattern in patterns):
-        paths = [path for pattern in patterns for path in _matching(os.fspath(pattern))]
-        tables = [_open_file(path, expected, options, keeps_empty_rows) for path in paths]
-        return tables[0] if len(tables) == 1 else _Files(tables)
+    if not all(isinstance(pattern, str | os.PathLike) for pattern in patterns):
+        frame = _as_frame(data, list(expected), optional)
+        return FrameTable(frame, expected=expected, decimal=options.decimal)
+    keeps_empty_rows |= any(v and v.blank >= 0 for v in expected.values())
+    tables = []
+    for path in (path for pattern in patterns for path in matching(os.fspath(pattern))):
+        if os.path.isdir(path):
+            tables += _open_folder(Path(path), options.decimal)
+        else:
+            tables.append(_open_file(path, expected, options, keeps_empty_rows))
+    return tables[0] if len(tables) == 1 else _Files(tables)
+
+
+def _as_frame(data: Any, expected: list[str], optional: Collection[str]) -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
     if hasattr(data, "to_pandas"):
-        return FrameTable(data.to_pandas())
-    if isinstance(data, Mapping) or all(isinstance(row, Mapping) for row in patterns):
-        is_one_row = isinstance(data, Mapping) and all(map(pd.api.types.is_scalar, data.values()))
-        try:
-            return FrameTable(pd.DataFrame([data] if is_one_row else data), decimal=options.decimal)
-        except ValueError as error:
-            raise DataError(f"the columns do not make a table: {error}") from None
+        return data.to_pandas()
+    is_list = isinstance(data, list | tuple) and len(data) > 0
+    try:
+        if isinstance(data, Mapping):
+            is_one_row = all(map(pd.api.types.is_scalar, data.values()))
+            return pd.DataFrame([data] if is_one_row else data)
+        has_names = isinstance(data, np.ndarray) and data.dtype.names
+        if has_names or (is_list and all(isinstance(row, Mapping) for row in data)):
+            return pd.DataFrame(data)
+    except ValueError as error:
+        raise DataError(f"the columns do not make a table: {error}") from None
+    array = np.array(data, object) if is_list else data
+    if isinstance(array, np.ndarray) and array.ndim == 2:
+        names = _array_names(array.shape[1], expected, optional)
+        return pd.DataFrame(array, columns=names, copy=False)
     raise DataError(
-        "data must be a DataFrame, a path or a glob, a Dask DataFrame, or columns or rows in "
-        f"dictionaries; got {type(data).__name__}"
+        "data must be a DataFrame, a path or a glob, an array with a row for each case, or columns "
+        f"or rows in dictionaries; got {type(data).__name__}"
     )
 
 
-def _matching(pattern: str) -> list[str]:
+def _array_names(width: int, expected: list[str], optional: Collection[str]) -> list[str]:
+    numbered = [f"x{number}" for number in range(width)]
+    needed = [name for name in expected if name not in optional]
+    if set(expected) <= set(numbered):
+        return numbered
+    for names in (expected, needed):
+        if len(names) == width:
+            return names
+    raise DataError(
+        f"an array's columns are taken as {listing(expected)}, in that order, but this one has "
+        f"{width}; to name them, pass a DataFrame"
+    )
+
+
+def matching(pattern: str) -> list[str]:
+    """The files that a path or a glob names, or its folder."""
     if "://" in pattern:
         raise DataError(f"{pattern} is not a local file; download it first")
     path = Path(pattern).expanduser()
-    if path.is_file():
+    if path.is_file() or path.is_dir():
         return [str(path)]
-    if path.is_dir():
-        raise DataError(f"{pattern} is a folder; name its files, as in {path / '*.csv'}")
     paths = sorted(filter(os.path.isfile, glob.glob(str(path), recursive=True)))
     if not paths:
         beside = [other.name for other in path.parent.glob(f"*{glob.escape(path.suffix)}")]
-        raise DataError(f"there is no file {pattern}{suggestion(path.name, beside) * bool(beside)}")
+        nearest = suggestion(path.name, beside) if beside else ""
+        raise DataError(f"there is no file {pattern}{nearest}")
     return paths
 
 
-def _open_file(
-    label: str, expected: Collection[str], options: LearnOptions, keeps_empty_rows: bool
-) -> Table:
-    path = Path(label)
-    if path.suffix.lower() in (".yaml", ".yml", ".bif", ".xdsl", ".json"):
-        raise DataError(f"{label} is not a table of data; give a CSV, TSV, Parquet or Excel file")
-    if path.suffix.lower() in (".parquet", ".pq"):
-        from bnkit.tables.parquet import ParquetTable
+def _open_folder(folder: Path, decimal: str | None) -> list[Any]:
+    """A Parquet table in parts, whose subfolders may each name a value, as in year=2024."""
+    tables = []
+    for path in sorted(folder.rglob("*")):
+        parts = path.relative_to(folder).parts
+        is_private = any(part.startswith(("_", ".")) for part in parts)
+        if path.is_file() and path.suffix.lower() in _PARQUET and not is_private:
+            settings = (map(unquote, part.split("=", 1)) for part in parts[:-1] if "=" in part)
+            constants = {
+                name: None if value == "__HIVE_DEFAULT_PARTITION__" else value
+                for name, value in settings
+            }
+            tables.append(columnar.open_parquet(path, str(path), decimal, constants))
+    if not tables:
+        raise DataError(
+            f"{folder} is a folder with no Parquet file; name its files, as in {folder / '*.csv'}"
+        )
+    return tables
 
-        return ParquetTable(path, label)
-    if path.suffix.lower() in _WORKBOOKS:
+
+def _open_file(
+    label: str, expected: Expected, options: LearnOptions, keeps_empty_rows: bool
+) -> Any:
+    path = Path(label)
+    suffix = path.suffix.lower()
+    if suffix in _ARCHIVES or path.name.lower().endswith((".tar.gz", ".tar.bz2")):
+        raise DataError(f"{label} is an archive; unpack it, or compress the table as .gz or .bz2")
+    if suffix in _OTHERS:
+        raise DataError(f"{label} is not a table of data; give a CSV, TSV, Parquet or Excel file")
+    if suffix in _PARQUET:
+        return columnar.open_parquet(path, label, options.decimal, {})
+    if suffix in _FEATHER:
+        return columnar.open_feather(path, label, options.decimal)
+    if suffix in _WORKBOOKS:
         from bnkit.tables.spreadsheets import SheetTable
 
-        return SheetTable(path, label, expected, options)
+        return SheetTable(path, label, expected, options, keeps_empty_rows)
     from bnkit.tables.delimited import DelimitedTable
 
     return DelimitedTable(path, label, expected, options, keeps_empty_rows)
@@ -93,25 +161,29 @@ def _open_file(
 class _Files:
     """Several files as one table. Each must have the columns that are read."""
 
-    def __init__(self, tables: list[Table]) -> None:
+    def __init__(self, tables: list[Any]) -> None:
         self._tables = tables
         self.label = f"{tables[0].label} (and {len(tables) - 1} more)"
+        self.paths = frozenset(path for table in tables for path in table.paths)
         self.names: list[str] = []
+        wholes = [table.whole for table in tables]
         for table in tables:
+            table.whole.other_files = wholes
             known = set(map(folded, self.names))
             self.names += [name for name in table.names if folded(name) not in known]
 
-    def chunks(self, names: Sequence[str], with_original: bool = False) -> LocalStream:
-        streams = [table.chunks(names, with_original) for table in self._tables]
+    def chunks(
+        self, names: Sequence[str], with_original: bool = False, results: int = 0
+    ) -> LocalStream:
+        streams = [table.chunks(names, with_original, results) for table in self._tables]
         spellings = {folded(name): name for name in self.names}
 
         def spelt_alike(chunk: Chunk) -> Chunk:
-            rows = as_arrow(chunk.original)
             names = [
-                name if name in self.names else spellings[folded(name)]
-                for name in rows.column_names
+                name if name in self.names else spellings.get(folded(name), name)
+                for name in chunk.original.column_names
             ]
-            return chunk._replace(original=rows.rename_columns(names))
+            return chunk._replace(original=chunk.original.rename_columns(names))
 
         chunks = LocalStream(lambda: itertools.chain(*streams))
         return chunks.map(spelt_alike) if with_original else chunks

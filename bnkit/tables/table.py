@@ -1,15 +1,24 @@
 """What every source of rows offers: its column names, and chunks of the columns asked for."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from bnkit.errors import DataError, suggestion
-from bnkit.model.labels import folded, number_of
+from bnkit.model.labels import folded
+from bnkit.model.numerals import number_of
+from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
 from bnkit.tables.columns import Column
 from bnkit.tables.streams import Stream
 
 CELLS_IN_A_CHUNK = 4_000_000
+
+# The columns that a network reads, each with its variable if it has one.
+Expected = Mapping[str, Variable | None]
 
 
 class Places(NamedTuple):
@@ -25,11 +34,16 @@ class Places(NamedTuple):
         return Places(self.describe, self.rows[rows])
 
 
+def describe_row(label: str, number: int) -> str:
+    return f"{label}, row {number}"
+
+
 class Chunk(NamedTuple):
     columns: dict[str, Column]
     places: Places
-    blank_rows: int = 0  # passed over by the reader
-    original: Any = None  # every column as it came, in a DataFrame or an Arrow table
+    dropped: Counter[str] = Counter()  # rows that were passed over, by reason
+    original: Any = None  # every column as it came, in an Arrow table
+    weights: Array | None = None  # None if each row counts once
 
     @property
     def size(self) -> int:
@@ -37,26 +51,43 @@ class Chunk(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return 8 * self.size + sum(
-            column.codes.nbytes + len(column.values) * (60 if column.values.dtype == object else 8)
-            for column in self.columns.values()
+        return 16 * self.size + sum(
+            codes.nbytes + len(values) * (80 if values.array.dtype == object else 16)
+            for codes, values in self.columns.values()
         )
 
     def take(self, rows: Array) -> "Chunk":
         columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return Chunk(columns, self.places.take(rows))
+        weights = None if self.weights is None else self.weights[rows]
+        return Chunk(columns, self.places.take(rows), weights=weights)
+
+    def numbers(self, name: str) -> Array:
+        """Each of a column's values as a number, or NaN. A number that is in doubt is an error."""
+        column = self.columns[name]
+        doubtful = column.values.doubtful
+        if doubtful and len(rows := np.flatnonzero(np.isin(column.codes, doubtful))):
+            text = str(column.cell(rows[0]))
+            raise DataError(
+                f"{self.places.of(rows[0])}, column {name!r}: {text!r} could have a decimal "
+                f"{'comma' if ',' in text else 'point'} or a thousands separator, and the other "
+                "numbers do not settle which; pass decimal='.' or decimal=','"
+            )
+        return column.values.numbers
 
 
 class Table(Protocol):
     label: str
     names: list[str]
+    paths: frozenset[Path]  # the files that it reads
 
-    def chunks(self, names: Sequence[str], with_original: bool = False) -> Stream: ...
+    def chunks(self, names: Sequence[str], with_original: bool = False, results: int = 0) -> Stream:
+        """`results` is how many numbers each row will give, so that chunks can leave them room."""
+        ...
 
 
 def rows_in_a_chunk(columns: int) -> int:
     # Not a power of two, which would map the columns of one row to the same line of the cache.
-    return min(max(CELLS_IN_A_CHUNK // max(columns, 1), 4000), 250_000) // 1000 * 1000
+    return min(max(CELLS_IN_A_CHUNK // max(columns, 1), 1000), 250_000) // 1000 * 1000
 
 
 class ColumnFinder:

@@ -5,9 +5,12 @@ import graphlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
+
+import numpy as np
 
 from bnkit.errors import suggestion
+from bnkit.formats.declaration import Declaration
 from bnkit.formats.native.schema import (
     FILE_KEYS,
     FORMAT_VERSION,
@@ -23,6 +26,7 @@ from bnkit.formats.native.schema import (
     known_keys,
     noting,
 )
+from bnkit.formats.native.search import read_search
 from bnkit.formats.native.tables import (
     ANY,
     read_counts,
@@ -32,11 +36,13 @@ from bnkit.formats.native.tables import (
     split_cause,
 )
 from bnkit.formats.native.tree import Item, Problems, from_python, parse
-from bnkit.formats.native.variables import read_variable
+from bnkit.formats.native.variables import read_variable, require_commas
 from bnkit.model.formula import Formula, is_truth_word
 from bnkit.model.model import STRUCTURES, Model, Structure, find_cycle
 from bnkit.model.node import Node
 from bnkit.model.options import OPTION_NAMES, LearnOptions, require_positive
+from bnkit.model.priors import follows_from_counts
+from bnkit.model.search import Search
 from bnkit.model.structures import require_learnable_size, structure_parents
 from bnkit.model.variable import Variable
 
@@ -44,16 +50,13 @@ _KINDS = ("table", "formula", "noisy_or", "noisy_max")
 _COMPANIONS = {
     "strength": ("table",),
     "counts": ("table",),
+    "inferred": ("counts",),
+    "deterministic": ("table",),
     "cut_parents": ("table",),
     "expert_table": ("strength",),
     "leak": ("noisy_or", "noisy_max"),
     "grades": ("noisy_or", "noisy_max"),
 }
-
-
-class Declaration(NamedTuple):
-    model: Model
-    data: tuple[str, ...] = ()  # the files to learn from, as written
 
 
 @contextmanager
@@ -81,8 +84,9 @@ def read_python(schema: Any) -> Declaration:
 
 
 def _declaration(root: Item, problems: Problems) -> Declaration:
+    version = FORMAT_VERSION
     if isinstance(root.value, dict) and "bnkit" in root.value:
-        _require_version(root.value["bnkit"], problems)
+        version = _version(root.value["bnkit"], problems)
     keys = known_keys(root, FILE_KEYS, problems)
     texts, data, structure = {}, (), None  # type: tuple[dict[str, str], tuple[str, ...], Any]
     for key in keys.keys() & {"name", "description"}:
@@ -94,35 +98,48 @@ def _declaration(root: Item, problems: Problems) -> Declaration:
     if "structure" in keys:
         with noting(problems, keys["structure"], "structure"):
             structure = _structure(keys["structure"], keys.get("nodes"))
-    learnt_arcs = False
-    if "learnt_arcs" in keys:
-        with noting(problems, keys["learnt_arcs"], "learnt_arcs"):
-            learnt_arcs = as_flag(keys["learnt_arcs"])
     options = _options(keys["learn"], problems) if "learn" in keys else LearnOptions()
     nodes: tuple[Node, ...] = ()
     if "nodes" in keys and keys["nodes"].value:
         with noting(problems, keys["nodes"], "nodes"):
-            nodes = _NodeReader(as_mapping(keys["nodes"]), structure, problems).read()
+            nodes = _NodeReader(as_mapping(keys["nodes"]), structure, version, problems).read()
     elif "structure" not in keys and isinstance(root.value, dict) or root.value == "":
         problems.add(root.place, "there are no nodes; declare them under `nodes`")
+    search = _search(keys, problems)
+    name, description = texts.get("name", ""), texts.get("description", "")
+    model = Model(nodes, name, description, options, structure, search)
+    for node in () if problems else nodes:
+        if node.counts is not None and not follows_from_counts(model, node):
+            problems.add(
+                keys["nodes"].value[node.name].value["counts"].key.place,
+                f"{node.name}: its table is not what its counts and the prior give, so it was "
+                "edited, and the next update would undo that. To keep the table, delete `counts`",
+            )
     if problems:
         raise problems.error()
-    name, description = texts.get("name", ""), texts.get("description", "")
-    return Declaration(Model(nodes, name, description, options, structure, learnt_arcs), data)
+    return Declaration(model, data)
 
 
-def _require_version(item: Item, problems: Problems) -> None:
+def _version(item: Item, problems: Problems) -> int:
     """A newer file is refused by itself, as its other keys may mean anything."""
-    before = len(problems)
     with noting(problems, item, "bnkit"):
-        if as_whole(item) != FORMAT_VERSION:
-            raise Fault(
-                item,
-                f"this file has format version {item.value}, and this bnkit reads version "
-                f"{FORMAT_VERSION}; upgrade bnkit to open a newer file",
-            )
-    if len(problems) > before:
-        raise problems.error()
+        if 1 <= as_whole(item) <= FORMAT_VERSION:
+            return as_whole(item)
+        raise Fault(
+            item,
+            f"this file has format version {item.value}, and this bnkit reads versions 1 to "
+            f"{FORMAT_VERSION}; upgrade bnkit to open a newer file",
+        )
+    raise problems.error()
+
+
+def _search(keys: dict[str, Item], problems: Problems) -> Search | None:
+    if "search" in keys:
+        return read_search(keys["search"], keys["nodes"].value if "nodes" in keys else (), problems)
+    if "learnt_arcs" in keys:
+        with noting(problems, keys["learnt_arcs"], "learnt_arcs"):
+            return Search() if as_flag(keys["learnt_arcs"]) else None
+    return None
 
 
 def _options(item: Item, problems: Problems) -> LearnOptions:
@@ -159,8 +176,9 @@ class _NodeReader:
     """Variables first, then arcs, then tables. A node that failed is skipped by its children."""
 
     def __init__(
-        self, items: dict[str, Item], structure: Structure | None, problems: Problems
+        self, items: dict[str, Item], structure: Structure | None, version: int, problems: Problems
     ) -> None:
+        self.version = version
         self.items, self.structure, self.problems = items, structure, problems
         self.keys = {
             name: known_keys(item, NODE_KEYS, problems, name) for name, item in items.items()
@@ -173,6 +191,8 @@ class _NodeReader:
         for name, item in self.items.items():
             with noting(self.problems, item, name):
                 self._check_keys(name)
+                if self.version > 1:  # the first version saved a lone state without quotes
+                    require_commas(self.keys[name])
                 self.variables[name] = read_variable(name, self.keys[name], self.problems)
             with noting(self.problems, self.keys[name].get("formula", item), name):
                 self.parents[name] = self._read_parents(name)
@@ -264,7 +284,8 @@ class _NodeReader:
     def _read_node(self, name: str) -> Node:
         keys, variable = self.keys[name], self.variables[name]
         parents = [self.variables[parent] for parent in self.parents[name]]
-        node = Node(variable, self.parents[name])
+        is_unrecorded = "unrecorded" in keys and as_flag(keys["unrecorded"])
+        node = Node(variable, self.parents[name], is_unrecorded=is_unrecorded)
         if "confidence" in keys:
             node = replace(node, confidence=_confidence(keys["confidence"], node.parents))
         if variable.bins and variable.bins.supervised is not None:
@@ -281,12 +302,16 @@ class _NodeReader:
                 needed = "fixed bin edges" if member.bins else "declared `states`"
                 raise Fault(kind.key, f"this definition needs {member.name} to have {needed}")
         if "formula" in keys:
-            states, table = Formula(kind.value).tabulate(variable, parents)
+            text = kind.value
+            if self.version == 1:
+                text = Formula(text).with_constant_tests_spelt_out(node.parents)
+            states, table = Formula(text).tabulate(variable, parents)
             self.variables[name] = replace(variable, states=states)
-            return replace(node, variable=self.variables[name], table=table, formula=kind.value)
+            return replace(node, variable=self.variables[name], table=table, formula=text)
         if "table" not in keys:
             return replace(node, noisy=read_noisy(keys, variable, parents, self.problems))
-        readers = {"table": read_table, "expert_table": read_table, "counts": read_counts}
+        readers = {"table": read_table, "expert_table": read_table}
+        readers |= {"counts": read_counts, "inferred": read_counts}
         fields: dict[str, Any] = {
             key: reader(keys[key], variable, parents, self.problems)
             for key, reader in readers.items()
@@ -296,6 +321,10 @@ class _NodeReader:
             fields["strength"] = as_number(keys["strength"])
             with noting(self.problems, keys["strength"], name):
                 require_positive("strength", fields["strength"])
+        if "deterministic" in keys and as_flag(keys["deterministic"]):
+            if keys.keys() & {"counts", "strength"} or not np.isin(fields["table"], (0, 1)).all():
+                raise Fault(kind.key, "a deterministic table has only 0 and 1, and is not learnt")
+            fields["is_function"] = True
         if "cut_parents" in keys:
             self._require_nodes(as_items(keys["cut_parents"]))
             fields["cut_parents"] = as_labels(keys["cut_parents"])

@@ -7,18 +7,22 @@ from fractions import Fraction
 from typing import Any
 
 from bnkit.errors import NetworkError, suggestion
-from bnkit.formats.native.tree import Item, Problems
-from bnkit.model.labels import exact_number
+from bnkit.formats.native.tree import Item, Problems, Quoted
+from bnkit.model.numerals import PLAIN, exact_number
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-FILE_KEYS = ("bnkit", "name", "description", "data", "learn", "structure", "learnt_arcs", "nodes")
+FILE_KEYS = (
+    *("bnkit", "name", "description", "data", "learn", "structure"),
+    *("learnt_arcs", "search", "nodes"),
+)
 NODE_KEYS = (
     *("title", "description", "parents", "states", "open_states", "column", "missing_values"),
     *("bins", "hidden", "table", "strength", "expert_table", "counts", "formula"),
     *("noisy_or", "noisy_max", "leak", "grades", "cut_parents", "confidence"),
+    *("deterministic", "inferred", "unrecorded"),
 )
-BINS_KEYS = ("edges", "labels", "quantiles", "supervised")
+BINS_KEYS = ("edges", "labels", "quantiles", "supervised", "bounds", "descending")
 
 
 class Fault(Exception):
@@ -81,11 +85,12 @@ def as_items(item: Item) -> list[Item]:
     return item.value if isinstance(item.value, list) else [item]
 
 
-def as_labels(item: Item) -> tuple[str, ...]:
-    """Different texts, none of them empty."""
+def as_labels(item: Item, allows_blank: bool = False) -> tuple[str, ...]:
+    """Different texts, none of them empty unless that is allowed and it is in quotes."""
     labels: dict[str, None] = {}
     for part in as_items(item):
-        if not as_text(part).strip():
+        is_blank = allows_blank and isinstance(part, Quoted) and part.value == ""
+        if not as_text(part).strip() and not is_blank:
             raise Fault(part, "a name is empty")
         if part.value in labels:
             raise Fault(part, f"{part.value!r} is listed twice")
@@ -106,13 +111,12 @@ def as_whole(item: Item) -> int:
 
 
 def as_number(item: Item) -> float:
+    text = item.value
     try:
-        number = float(item.value)
-    except (ValueError, TypeError):
-        try:
-            number = float(as_fraction(item))
-        except OverflowError:
-            number = math.inf
+        is_plain = isinstance(text, str) and PLAIN.fullmatch(text)
+        number = float(text if is_plain else as_fraction(item))
+    except OverflowError:
+        number = math.inf
     if not math.isfinite(number):
         raise _wrong_kind(item, "a finite number")
     return number
@@ -126,4 +130,7 @@ def as_fraction(item: Item) -> Fraction:
         numerator, denominator = exact_number(above), exact_number(below if slash else "1")
         if numerator is not None and denominator:
             return Fraction(numerator) / Fraction(denominator) / (100 if text[-1] == "%" else 1)
-    raise _wrong_kind(item, "a number such as 0.25, 1/4 or 25%")
+    is_endless = isinstance(text, str) and text.lower().lstrip("+-") in ("nan", "inf")
+    raise _wrong_kind(
+        item, "a finite number" if is_endless else "a number such as 0.25, 1/4 or 25%"
+    )

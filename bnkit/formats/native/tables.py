@@ -16,29 +16,19 @@ from bnkit.formats.native.schema import (
     noting,
 )
 from bnkit.formats.native.tree import Item, Problems, record
-from bnkit.model.labels import folded
+from bnkit.model.labels import folded, split_setting
 from bnkit.model.node import faulty_rows, require_table_fits, rescaled
 from bnkit.model.noisy import NoisyMax
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
 
 ANY = "_"
-_PRESENT = {"yes", "y", "true", "t", "present", "positive", "pos", "on", "+"}
-_ABSENT = {
-    "no",
-    "n",
-    "false",
-    "f",
-    "absent",
-    "negative",
-    "neg",
-    "off",
-    "-",
-    "0",
-    "none",
-    "normal",
-    "ok",
-}
+_PRESENT_AND_ABSENT = (
+    *(("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("present", "absent")),
+    *(("positive", "negative"), ("pos", "neg"), ("on", "off"), ("+", "-"), ("1", "0")),
+)
+_LIKE_PRESENT = {present for present, _ in _PRESENT_AND_ABSENT} - {"1"}
+_LIKE_ABSENT = {"none", "normal", "ok", *(absent for _, absent in _PRESENT_AND_ABSENT)}
 _BY_POINT = "; write decimals with a point, as a comma separates numbers"
 
 
@@ -185,17 +175,27 @@ def _matching_rows(
 
 def split_cause(item: Item, key: str, names: Mapping[str, object]) -> tuple[str, str | None]:
     """The node and the state in `cause=state`, where either may have = in it."""
-    if key in names:
-        return key, None
-    for at in (at for at, character in enumerate(key) if character == "="):
-        if key[:at] in names:
-            return key[:at], key[at + 1 :]
-        if key[:at].strip() in names:
-            return key[:at].strip(), key[at + 1 :].strip()
-    name = key.partition("=")[0]
+    name, state = (None if key in names else split_setting(key, names)) or (key, None)
+    if name in names:
+        return name, state
     if name == "leak":
         raise Fault(item, "put leak beside the causes' key, not among the causes")
     raise Fault(item, f"the cause {name!r} is not a node{suggestion(name, names)}")
+
+
+def _is_present_first(variable: Variable, item: Item) -> bool:
+    """Only a whole known pair is turned round. Half of one is too little to go by, either way."""
+    first, second = map(folded, variable.states)
+    if (first, second) in _PRESENT_AND_ABSENT:
+        return True
+    if first in _LIKE_PRESENT or (second in _LIKE_ABSENT and first not in _LIKE_ABSENT):
+        one, other = variable.states
+        raise Fault(
+            item,
+            f"it is ambiguous whether the causes bring about {one!r} or {other!r}; add "
+            f"`grades: [{other}, {one}]` for the first, or `grades: [{one}, {other}]` for the second",
+        )
+    return False
 
 
 def read_noisy(
@@ -210,9 +210,7 @@ def read_noisy(
         grades = [_state(keys["grades"], label, variable) for label in as_labels(keys["grades"])]
         if sorted(grades) != list(range(size)):
             raise Fault(keys["grades"], "grades must list every state once, mildest first")
-    elif size == 2 and (
-        folded(variable.states[0]) in _PRESENT or folded(variable.states[1]) in _ABSENT
-    ):
+    elif is_or and _is_present_first(variable, keys.get("states", causes)):
         grades = [1, 0]
 
     def link(item: Item) -> Array:

@@ -1,7 +1,7 @@
 """YAML text, or Python values, as a tree of text in which everything knows its place."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, KeysView, Mapping, Set
 from typing import Any
 
 import yaml
@@ -24,6 +24,12 @@ class Item:
         self.value = value
         self.place = place  # a mark in the text, or a path through the Python values
         self.key: Item = self  # in a mapping, the item's key
+
+
+class Quoted(Item):
+    """Text that is surely meant as it stands, even if it is empty or has spaces in it."""
+
+    __slots__ = ()
 
 
 class Problems:
@@ -82,7 +88,7 @@ def _build(events: Iterable[Any], problems: Problems) -> Item:
         if getattr(event, "tag", None):
             problems.add(event.start_mark, f"the YAML tag {event.tag} is not allowed; quote text")
         if kind is yaml.ScalarEvent:
-            children.append(Item(event.value, event.start_mark))
+            children.append((Quoted if event.style else Item)(event.value, event.start_mark))
             if event.anchor:
                 anchors[event.anchor] = (event.value, 1)
             if not event.value and event.style in (">", "|"):
@@ -155,7 +161,9 @@ def from_python(value: Any, problems: Problems, path: str = "", depth: int = 0) 
     if depth > MOST_DEPTH:
         problems.add(path, f"this nests more than {MOST_DEPTH} deep")
         raise problems.error()
-    if isinstance(value, Mapping):
+    if isinstance(value, Set) and not isinstance(value, KeysView):
+        problems.add(path, "a set has no order; give a list")
+    if isinstance(value, Mapping) or _is_labelled_series(value):
         mapping = {}
         for key, inner in value.items():
             name = record(map(label_of, key)) if isinstance(key, tuple) else label_of(key)
@@ -166,7 +174,12 @@ def from_python(value: Any, problems: Problems, path: str = "", depth: int = 0) 
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         parts = ("None" if part is None else part for part in value)
         return Item([from_python(part, problems, path, depth + 1) for part in parts], path)
-    return Item("" if value is None else label_of(value), path)
+    return Item("", path) if value is None else Quoted(label_of(value), path)
+
+
+def _is_labelled_series(value: Any) -> bool:
+    is_series = type(value).__name__ == "Series" and hasattr(value, "index")
+    return is_series and value.dtype.kind == "f" and type(value.index).__name__ != "RangeIndex"
 
 
 def record(fields: Iterable[str]) -> str:

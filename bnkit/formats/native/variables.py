@@ -15,9 +15,9 @@ from bnkit.formats.native.schema import (
     as_whole,
     known_keys,
 )
-from bnkit.formats.native.tree import Item, Problems
-from bnkit.model.bins import Bins
-from bnkit.model.labels import exact_number
+from bnkit.formats.native.tree import Item, Problems, Quoted
+from bnkit.model.bins import UNBOUNDED, Bins
+from bnkit.model.numerals import exact_number, number_of
 from bnkit.model.variable import MOST_STATES, Variable
 
 _RANGE = re.compile(r"(-?[0-9]{1,18}) *\.\. *(-?[0-9]{1,18})")
@@ -58,6 +58,22 @@ def read_variable(name: str, keys: dict[str, Item], problems: Problems) -> Varia
     )
 
 
+def require_commas(keys: dict[str, Item]) -> None:
+    """A list of one text that looks like several is a slip, and would give wrong answers quietly."""
+    for key in keys.keys() & {"states", "missing_values"}:
+        parts = keys[key].value
+        if not isinstance(parts, list) or len(parts) != 1 or isinstance(parts[0], Quoted):
+            continue
+        text, words = as_text(parts[0]), re.split(r"\s*[;|]\s*|\s+", parts[0].value)
+        if key == "states" and _RANGE.fullmatch(text):
+            meant = f"{key}: {text}, without brackets"
+        elif len(words) > 1 and (key == "states" or None not in map(exact_number, words)):
+            meant = f"[{', '.join(words)}]"
+        else:
+            continue
+        raise Fault(parts[0], f'this is one text; did you mean {meant}? If not, write ["{text}"]')
+
+
 def _states(item: Item) -> tuple[tuple[str, ...], tuple[tuple[str, ...], ...]]:
     if isinstance(item.value, str):
         limits = _RANGE.fullmatch(item.value)
@@ -75,7 +91,8 @@ def _states(item: Item) -> tuple[tuple[str, ...], tuple[tuple[str, ...], ...]]:
     owners = {state: state for state in _key_labels(item)}
     values = []
     for state, entry in as_mapping(item).items():
-        values.append(() if entry.value == "" else as_labels(entry))
+        has_none = entry.value == "" and not isinstance(entry, Quoted)
+        values.append(() if has_none else as_labels(entry, allows_blank=True))
         for value in values[-1]:
             if owners.setdefault(value, state) != state:
                 raise Fault(entry, f"{value!r} would name both {owners[value]!r} and {state!r}")
@@ -107,6 +124,8 @@ def _bins(name: str, item: Item, problems: Problems) -> Bins:
         labels=as_labels(keys["labels"]) if "labels" in keys else None,
         quantiles=as_whole(keys["quantiles"]) if "quantiles" in keys else None,
         supervised=as_text(keys["supervised"]) if "supervised" in keys else None,
+        bounds=_bounds(keys["bounds"]) if "bounds" in keys else UNBOUNDED,
+        descending="descending" in keys and as_flag(keys["descending"]),
     )
     if (bins.edges is None and not bins.is_learnt) or keys.keys() >= {"quantiles", "supervised"}:
         raise Fault(item, "bins need one of edges, quantiles and supervised")
@@ -114,6 +133,8 @@ def _bins(name: str, item: Item, problems: Problems) -> Bins:
         raise Fault(keys["quantiles"], "quantiles is a number of bins, from 2 to 1,000")
     if any(low >= high for low, high in pairwise(bins.edges or ())):
         raise Fault(keys["edges"], "the edges must rise")
+    if any(not bins.bounds[0] <= edge <= bins.bounds[1] for edge in bins.edges or ()):
+        raise Fault(keys["edges"], "the edges must lie within the bounds")
     if bins.labels is not None:
         count = (bins.quantiles or 0) if bins.edges is None else len(bins.edges) + 1
         if bins.supervised is not None:
@@ -125,7 +146,15 @@ def _bins(name: str, item: Item, problems: Problems) -> Bins:
             raise Fault(
                 keys["labels"], f"there are {count} bins but {len(bins.labels)} labels" + advice
             )
-        for label in bins.labels:
-            if exact_number(label) is not None:
+        for state, label in enumerate(bins.labels):
+            number = exact_number(label)
+            if number is not None and (bins.is_learnt or bins.locate(float(number)) != state):
                 raise Fault(keys["labels"], f"the label {label} could be taken for a number to bin")
     return bins
+
+
+def _bounds(item: Item) -> tuple[float, float]:
+    ends = [number_of(as_text(end).replace(".inf", "inf")) for end in as_items(item)]
+    if len(ends) != 2 or ends[0] is None or ends[1] is None or ends[0] > ends[1]:
+        raise Fault(item, "write bounds as the least and the greatest number: [0, 100] or [0, inf]")
+    return ends[0], ends[1]

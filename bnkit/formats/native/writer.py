@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import yaml
@@ -11,11 +12,13 @@ import yaml
 from bnkit.formats.native.schema import FORMAT_VERSION
 from bnkit.formats.native.tables import ANY
 from bnkit.formats.native.tree import record
+from bnkit.model.bins import UNBOUNDED
 from bnkit.model.labels import label_of
 from bnkit.model.model import Model
 from bnkit.model.node import Node
 from bnkit.model.noisy import NoisyMax
 from bnkit.model.options import LearnOptions
+from bnkit.model.search import Search
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
 
@@ -34,13 +37,25 @@ def write(model: Model) -> str:
         lines.append(f"learn: {_flow({k: _scalar(label_of(v)) for k, v in options.items()})}")
     if model.structure:
         lines.append(f"structure: {_flow({model.structure.kind: _scalar(model.structure.target)})}")
-    lines += ["learnt_arcs: true"] if model.learnt_arcs else []
+    if model.search:
+        lines += ["learnt_arcs: true", *_search(model.search)]
     lines += ["nodes:"] if model.nodes else []
     for node in model.nodes:
         body = [*_variable(node.variable, node.parents), *_definition(model, node)]
         lines += _indented(_entry(node.name, "" if body else "{}"))
         lines += _indented(_indented(body))
     return "\n".join(lines) + "\n"
+
+
+def _search(search: Search) -> list[str]:
+    def text(value: Any) -> str:
+        return (
+            f"[{', '.join(map(_labels, value))}]" if isinstance(value, tuple) else label_of(value)
+        )
+
+    defaults = asdict(Search())
+    chosen = [f"{k}: {text(value)}" for k, value in asdict(search).items() if value != defaults[k]]
+    return ["search:", *_indented(chosen)] if chosen else []
 
 
 def _variable(variable: Variable, parents: tuple[str, ...]) -> Iterator[str]:
@@ -54,17 +69,19 @@ def _variable(variable: Variable, parents: tuple[str, ...]) -> Iterator[str]:
             "supervised": bins.supervised and _scalar(bins.supervised),
             "edges": bins.edges is not None and _numbers(bins.edges),
             "labels": bins.labels and _labels(bins.labels),
+            "bounds": bins.bounds != UNBOUNDED and _numbers(bins.bounds),
+            "descending": bins.descending and "true",
         }
         yield f"bins: {_flow({key: text for key, text in parts.items() if text})}"
     elif variable.values:
         written = map(_labels, variable.values)
         yield f"states: {_flow(dict(zip(variable.states, written, strict=True)))}"
     elif variable.states:
-        yield f"states: {_labels(variable.states)}"
+        yield f"states: {_list_of_texts(variable.states)}"
     if variable.is_open and variable.states:
         yield "open_states: true"
     if variable.missing_values:
-        yield f"missing_values: {_labels(variable.missing_values)}"
+        yield f"missing_values: {_list_of_texts(variable.missing_values)}"
     if variable.hidden:
         yield "hidden: true"
 
@@ -74,6 +91,10 @@ def _definition(model: Model, node: Node) -> Iterator[str]:
         yield f"confidence: {_flow(dict(zip(node.parents, map(label_of, node.confidence), strict=True)))}"
     if node.cut_parents is not None:
         yield f"cut_parents: {_labels(node.cut_parents)}"
+    if node.is_unrecorded:
+        yield "unrecorded: true"
+    if node.is_function:
+        yield "deterministic: true"
     if node.strength is not None:
         yield f"strength: {label_of(node.strength)}"
     if node.formula:
@@ -81,7 +102,8 @@ def _definition(model: Model, node: Node) -> Iterator[str]:
     elif node.noisy:
         yield from _noisy(model, node, node.noisy)
     else:
-        tables = {"table": node.table, "expert_table": node.expert_table, "counts": node.counts}
+        tables = {"table": node.table, "expert_table": node.expert_table}
+        tables |= {"counts": node.counts, "inferred": node.inferred}
         for key, table in tables.items():
             if table is not None:
                 yield from _table(model, node, key, table)
@@ -152,6 +174,13 @@ def _labels(labels: Iterable[str]) -> str:
     return f"[{', '.join(map(_scalar, labels))}]"
 
 
+def _list_of_texts(texts: tuple[str, ...]) -> str:
+    """A lone text that could pass for several goes in quotes."""
+    if len(texts) == 1 and re.search(r"\s|\.\.", texts[0]):
+        return f"[{_quoted(texts[0])}]"
+    return _labels(texts)
+
+
 def _numbers(numbers: Iterable[float]) -> str:
     return f"[{', '.join(repr(float(number)).removesuffix('.0') for number in numbers)}]"
 
@@ -160,4 +189,8 @@ def _numbers(numbers: Iterable[float]) -> str:
 def _scalar(text: str, in_flow: bool = True) -> str:
     if _PLAIN.fullmatch(text) and text != "<<" and not (in_flow and "," in text):
         return text
+    return _quoted(text)
+
+
+def _quoted(text: str) -> str:
     return yaml.dump(text, default_style='"', allow_unicode=True, width=2**30).rstrip("\n")

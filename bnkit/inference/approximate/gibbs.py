@@ -5,6 +5,7 @@ The chains move only over the ancestors of the evidence. All below is drawn forw
 
 import copy
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from bnkit.inference.traceback import trace, trace_scratch
 from bnkit.model.evidence import Findings
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel, inlined
-from bnkit.runtime.threads import in_parallel, spans
+from bnkit.runtime.threads import in_parallel, spans, stop_if_unwanted
 
 MOST_R_HAT = 1.1
 _BATCHES = 6  # for each chain, after one more that is thrown away
@@ -110,11 +111,16 @@ def _chain_maker(
     above = relevant(engine.factors, codes, NOTHING, True)
     if not (above & (codes < 0)).any() or (block_size is None and _is_cheap(engine, codes)):
         sampler = ExactSampler(engine, findings, wanted)  # one block holds everything
-        return lambda _, random: lambda count: sampler.draw(count, random, samples)
+
+        def draw(random: np.random.Generator, count: int) -> Array:
+            stop_if_unwanted()
+            return sampler.draw(count, random, samples)
+
+        return lambda _, random: partial(draw, random)
     starts = possible_cases(engine, findings, chains, seed)
     plans = plan_blocks(engine, codes, starts[0], block_size)
     below = relevant(engine.factors, codes, wanted, True) & ~above
-    walker = Walker(engine, below, np.zeros_like(below))
+    walker = Walker(engine, below)
 
     def start_chain(number: int, random: np.random.Generator) -> Chain:
         own, state, turn = [_Block(engine, findings, plan) for plan in plans], starts[number], 0
@@ -126,6 +132,7 @@ def _chain_maker(
                 random.random((count, engine.size)),
             )
             for case in range(count):
+                stop_if_unwanted()
                 turn += 1
                 own[turn % len(own)].redraw(state, draws[case], samples)
                 cases[case] = state

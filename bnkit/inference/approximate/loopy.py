@@ -1,6 +1,7 @@
 """Loopy belief propagation, which is exact where the arcs form no loop."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,8 +34,32 @@ def loopy(
     require_positive("tolerance", tolerance)
     if not 0 <= damping < 1:
         raise NetworkError(f"damping must be at least 0 and below 1, not {damping!r}")
+    found = propagate(engine, findings, np.concatenate(groups), max_sweeps, tolerance, damping)
+    beliefs = (found.log_beliefs[engine.states_of[node]] for [node] in groups)
+    scaled = [np.exp(each - each.max()) for each in beliefs]
+    diagnostics = {"sweeps": found.sweeps, "converged": found.converged}
+    return Estimate("loopy", [each / each.sum() for each in scaled], None, diagnostics)
+
+
+class Propagation(NamedTuple):
+    """The arrays have an entry for every state, and are logarithms up to a constant."""
+
+    log_beliefs: Array
+    log_likelihoods: Array  # of the evidence on and below each variable
+    sweeps: int
+    converged: bool
+
+
+def propagate(
+    engine: Engine,
+    findings: Findings,
+    wanted: Array,
+    max_sweeps: int,
+    tolerance: float,
+    damping: float,
+) -> Propagation:
     factors, links = engine.factors, links_of(engine.factors)
-    kept = relevant(factors, engine.encode(findings), np.concatenate(groups), True)
+    kept = relevant(factors, engine.encode(findings), wanted, True)
     tables, start = factors.order[kept[factors.order]], starts(factors.sizes[factors.family])
     weights = log_weights(engine, findings)
     # A state's belief is a sum of logs and a count of zeros, so that a message can be taken out.
@@ -43,15 +68,17 @@ def loopy(
     while change > tolerance and sweeps < max_sweeps:
         order = tables[::-1].copy() if sweeps % 2 == 0 else tables
         kept_share = float(damping) if sweeps >= 2 else 0.0
-        run = _sweep.sized(100 * len(factors.values))
+        run = _sweep.sized(min(max_sweeps, 100) * len(factors.values))
         change = run(factors, links, start, order, kept_share, messages, sums, zeros)
         sweeps += 1
     if (np.minimum.reduceat(zeros, links.state_start[:-1]) > 0).any():
         raise impossible(engine, findings)
-    beliefs = np.split(np.where(zeros > 0, -math.inf, sums), links.state_start[1:-1])
-    scaled = [np.exp(beliefs[node] - beliefs[node].max()) for [node] in groups]
-    diagnostics = {"sweeps": sweeps, "converged": bool(change <= tolerance)}
-    return Estimate("loopy", [each / each.sum() for each in scaled], None, diagnostics)
+    own_links = factors.family_start[1:] - 1
+    shifts = np.repeat(start[own_links] - links.state_start[:-1], factors.sizes)
+    from_own_table = messages[np.arange(len(sums)) + shifts]
+    log_beliefs = np.where(zeros > 0, -math.inf, sums)
+    log_likelihoods = log_beliefs - np.where(zeros > 0, 0, from_own_table)
+    return Propagation(log_beliefs, log_likelihoods, sweeps, bool(change <= tolerance))
 
 
 @Kernel

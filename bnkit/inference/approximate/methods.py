@@ -1,6 +1,7 @@
 """The approximate methods by name."""
 
 import inspect
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,8 @@ from bnkit.model.evidence import Findings
 _METHODS: dict[str, Callable[..., Estimate]] = {
     method.__name__: method for method in (weighting, gibbs, variational, loopy)
 }
+_OPTIONS = {name: list(inspect.signature(run).parameters)[3:] for name, run in _METHODS.items()}
+METHOD_OPTIONS = tuple(dict.fromkeys(itertools.chain(*_OPTIONS.values())))
 
 
 def approximate(
@@ -31,7 +34,7 @@ def approximate(
             f"the exact method takes no options; got {', '.join(options)}. "
             "Evidence goes in a dictionary, as in {'sex': 'female'}"
         )
-    allowed = list(inspect.signature(_METHODS[method]).parameters)[3:]
+    allowed = _OPTIONS[method]
     # Every method takes samples and seed, so that one call can be tried with each of them.
     for name in options.keys() - {*allowed, "samples", "seed"}:
         raise NetworkError(f"{name!r} is not an option of {method}{suggestion(name, allowed)}")

@@ -1,4 +1,4 @@
-"""Likelihood weighting: draw forwards, and weigh each case by how well it explains the evidence."""
+"""Likelihood weighting: draw forwards towards the evidence, and weigh each case to make up for it."""
 
 import math
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from bnkit.errors import ApproximationError, require_count
 from bnkit.inference.approximate.estimate import Estimate
+from bnkit.inference.approximate.proposal import proposals
 from bnkit.inference.counting import Families
 from bnkit.inference.engine import NOTHING, Engine
 from bnkit.inference.relevance import relevant
@@ -22,7 +23,7 @@ class WeightedSampler:
     def __init__(self, engine: Engine, findings: Findings, wanted: Array) -> None:
         self._codes, self._soft = engine.encode(findings), findings.soft
         needed, given = relevant(engine.factors, self._codes, wanted, True), self._codes >= 0
-        self._walker = Walker(engine, needed & ~given, given)
+        self._walker = Walker(engine, needed & ~given, given, proposals(engine, findings))
 
     def draw(
         self, count: int, random: np.random.Generator, total_cases: int

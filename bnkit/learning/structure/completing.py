@@ -28,7 +28,7 @@ def completed(model: Model, counted: Cases, cases: Cases, random: np.random.Gene
     """The cases with their missing cells drawn, under the tables that `counted` gives these arcs."""
     blank = Model(tuple(Node(node.variable, node.parents) for node in model.nodes))
     columns = dict(zip(model.names, model.names, strict=True))
-    engine = Engine(fit_cases(blank, LocalStream(lambda: [counted]), columns, {}, "")[0])
+    engine = Engine(fit_cases(blank, LocalStream(lambda: [counted]), columns, "")[0])
     blocks = []
     for span in spans(cases.size, _CELLS_AT_ONCE // engine.size):
         codes = np.ascontiguousarray(cases.codes[:, span])

@@ -1,12 +1,15 @@
 """What an expert knows about the arcs before the search begins."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnkit.errors import EvidenceError, NetworkError, listing, require_count
+from bnkit.errors import EvidenceError, NetworkError, listing
+from bnkit.model.graph import arcs
+from bnkit.model.labels import folded, label_of
 from bnkit.model.model import Model, find_cycle
+from bnkit.model.search import Arc, Search
 from bnkit.runtime.arrays import Array
 
 
@@ -28,18 +31,52 @@ def as_matrix(sets: list[int]) -> Array:
     return np.unpackbits(packed.reshape(-1, width), axis=1, bitorder="little")[:, : len(sets)] > 0
 
 
-def read_constraints(
-    model: Model, required: Any, forbidden: Any, tiers: Any, max_parents: int | None
-) -> Constraints:
-    """A node that has an expert's table or rule keeps exactly the parents that it has."""
-    names, count = model.names, len(model.nodes)
-    if max_parents is not None:
-        require_count("max_parents", max_parents)
+def read_search(model: Model, options: Mapping[str, Any]) -> Search:
+    """The arguments of `learn`, with each node spelt as the model spells it."""
     try:
-        wanted, banned = _arcs(model, required, "required"), _arcs(model, forbidden, "forbidden")
-        tier_of = _tiers(model, tiers)
+        required = _arcs(model, options.get("required"), "required")
+        forbidden = _arcs(model, options.get("forbidden"), "forbidden")
+        given = options.get("tiers")
+        tiers = [model.positions_of(names) for names in (() if given is None else given)]
     except EvidenceError as error:
         raise NetworkError(f"in the constraints, {error}") from None
+    named_tiers = tuple(tuple(model.names[node] for node in tier) for tier in tiers)
+    # Arcs that an earlier search found are no knowledge, so a validation must not start from them.
+    start = model.search.start if model.search else tuple(arcs(model))
+    constraints = {"required": required, "forbidden": forbidden, "tiers": named_tiers}
+    return Search(**{**options, **constraints, "start": start})
+
+
+def _arcs(model: Model, given: Any, option: str) -> tuple[Arc, ...]:
+    if hasattr(given, "columns"):
+        given = _frame_of_arcs(given, option)
+    pairs = []
+    for arc in [given] if isinstance(given, str) else () if given is None else given:
+        ends = arc.split("->") if isinstance(arc, str) else list(arc)
+        if len(ends) != 2:
+            raise NetworkError(
+                f"{option} is a list of arcs, each (parent, child) or 'a->b'; got {arc!r}"
+            )
+        pairs.append((model[ends[0]].name, model[ends[1]].name))
+    return tuple(pairs)
+
+
+def _frame_of_arcs(frame: Any, option: str) -> Iterable[Any]:
+    columns = {folded(label_of(name)): name for name in frame.columns}
+    for ends in (("from", "to"), ("parent", "child"), ("source", "target"), ("0", "1")):
+        if set(ends) <= columns.keys():
+            return zip(frame[columns[ends[0]]], frame[columns[ends[1]]], strict=True)
+    raise NetworkError(f"as a frame, {option} needs the columns from and to, or parent and child")
+
+
+def read_constraints(model: Model, search: Search) -> Constraints:
+    """A node that has an expert's table or rule keeps exactly the parents that it has."""
+    names, count, max_parents = model.names, len(model.nodes), search.max_parents
+    wanted, banned = (
+        [(model.positions[parent], model.positions[child]) for parent, child in pairs]
+        for pairs in (search.required, search.forbidden)
+    )
+    tier_of = _tiers(model, search.tiers)
     fixed = {
         child: model.family(child)[:-1] for child in range(count) if model.nodes[child].is_ready
     }
@@ -77,22 +114,10 @@ def read_constraints(
     return Constraints(must, may, count if max_parents is None else max_parents)
 
 
-def _arcs(model: Model, arcs: Iterable[Any] | None, option: str) -> list[tuple[int, int]]:
-    pairs = []
-    for arc in [arcs] if isinstance(arcs, str) else () if arcs is None else arcs:
-        ends = arc.split("->") if isinstance(arc, str) else list(arc)
-        if len(ends) != 2:
-            raise NetworkError(
-                f"{option} is a list of arcs, each (parent, child) or 'a->b'; got {arc!r}"
-            )
-        pairs.append((model.position(ends[0]), model.position(ends[1])))
-    return pairs
-
-
-def _tiers(model: Model, tiers: Iterable[Any] | None) -> dict[int, int]:
+def _tiers(model: Model, tiers: Iterable[Iterable[str]]) -> dict[int, int]:
     tier_of: dict[int, int] = {}
-    for tier, names in enumerate(() if tiers is None else tiers):
-        for node in model.positions_of(names):
+    for tier, names in enumerate(tiers):
+        for node in model.positions_of(list(names)):
             if tier_of.setdefault(node, tier) != tier:
                 raise NetworkError(f"the constraints put {model.names[node]} in two tiers")
     return tier_of

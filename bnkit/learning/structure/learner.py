@@ -1,26 +1,29 @@
 """From a table to a fitted network: choose the columns, search for arcs, learn the tables."""
 
+import itertools
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from bnkit.errors import require_choice, require_count
-from bnkit.learning.fitting import fit_cases
+from bnkit.errors import require_count
+from bnkit.learning.fitting import NO_VARIABLES, fit_cases, nameless_columns
 from bnkit.learning.report import Report
 from bnkit.learning.structure.bootstrap import bootstrap
 from bnkit.learning.structure.chow_liu import chow_liu
 from bnkit.learning.structure.completing import completed, unmerged
-from bnkit.learning.structure.constraints import Constraints, read_constraints
+from bnkit.learning.structure.constraints import Constraints, read_constraints, read_search
 from bnkit.learning.structure.hill_climbing import ancestors, hill_climb
 from bnkit.learning.structure.orders import search_orders
-from bnkit.learning.structure.preparing import gather, prepare
-from bnkit.learning.structure.scores import SCORES, Scorer, members
+from bnkit.learning.structure.preparing import candidates, gather, in_standard_order, prepare
+from bnkit.learning.structure.scores import Scorer, members
+from bnkit.learning.tally import with_functions_filled
 from bnkit.model.model import Model
 from bnkit.model.node import require_table_fits
-from bnkit.model.options import require_positive
+from bnkit.model.search import Search
+from bnkit.model.variable import Variable
 from bnkit.tables.cases import Cases
 from bnkit.tables.table import Table
 
@@ -28,56 +31,74 @@ _IMPUTATION_ROUNDS = 5
 _LIKELY_NEIGHBOURS = 30
 
 
-@dataclass(frozen=True)
-class Search:
-    """The arguments of `bnkit.learn` that concern the arcs."""
-
-    method: str = "order"
-    score: str = "bic"
-    required: Any = None
-    forbidden: Any = None
-    tiers: Any = None
-    max_parents: int | None = None
-    bootstrap: int = 0
-    arc_cost: float | None = None
-
-    def __post_init__(self) -> None:
-        require_choice("method", self.method, ("order", "hill_climbing", "chow_liu"))
-        require_choice("score", self.score, SCORES)
-        require_count("bootstrap", self.bootstrap)
-        if self.arc_cost:
-            require_positive("arc_cost", self.arc_cost)
-
-    def cost_of_an_arc(self, nodes: int) -> float:
-        """Among thousands of pairs, some gain by chance. The default search allows for that.
-
-        Its cost is the log of the prior odds against an arc, if a node has a few likely neighbours.
-        """
-        if self.arc_cost is not None:
-            return self.arc_cost
-        return math.log(max(nodes / _LIKELY_NEIGHBOURS, 1)) if self.method == "order" else 0.0
+SEARCH_OPTIONS = ("method", "score", "required", "forbidden", "tiers", "max_parents", "arc_cost")
 
 
 def learn(
-    start: Model, table: Table, chosen: Sequence[str] | None, search: Search
+    start: Model,
+    table: Table,
+    chosen: Sequence[str] | None,
+    options: Mapping[str, Any],
+    resamplings: int,
 ) -> tuple[Model, Report]:
-    """`start` gives the nodes and the first arcs or, with no nodes, only the options."""
-    model, cases, columns, ignored = prepare(start, table, chosen)
+    """`start` gives the nodes and the first arcs or, with no nodes, only the options of `fit`."""
+    require_count("bootstrap", resamplings)
+    model = candidates(start, table, chosen)
+    search = read_search(model, options)
+    if start.nodes or chosen is not None:
+        return _searched(model, table, search, model.names, resamplings)
+    named = set(itertools.chain(*search.required, *search.forbidden, *search.tiers))
+    model, report = _searched(model, table, search, named, resamplings)
+    return model, replace(report, ignored_columns=nameless_columns(table) | report.ignored_columns)
+
+
+def learn_again(model: Model, table: Table, if_empty: Mapping[str, Variable]) -> Model:
+    """Repeat on other rows the search that found the model's arcs."""
+    search = model.search
+    assert search is not None
+    start = candidates(model, table, None)
+    start = start.with_nodes(
+        replace(node, parents=tuple(p for p, child in search.start if child == node.name))
+        for node in start.nodes
+        if not node.is_ready
+    )
+    return _searched(start, table, search, start.names, 0, if_empty)[0]
+
+
+def _cost_of_an_arc(search: Search, nodes: int) -> float:
+    """Among thousands of pairs, some gain by chance. The default search allows for that.
+
+    Its cost is the log of the prior odds against an arc, if a node has a few likely neighbours.
+    """
+    if search.arc_cost is not None:
+        return search.arc_cost
+    return math.log(max(nodes / _LIKELY_NEIGHBOURS, 1)) if search.method == "order" else 0.0
+
+
+def _searched(
+    model: Model,
+    table: Table,
+    search: Search,
+    kept: Collection[str],
+    resamplings: int,
+    if_empty: Mapping[str, Variable] = NO_VARIABLES,
+) -> tuple[Model, Report]:
+    model, cases, columns, ignored = prepare(model, table, kept, if_empty)
     # Nodes are searched in the order of their names, so the order of the columns cannot matter.
     named = replace(model, nodes=tuple(sorted(model.nodes, key=lambda node: node.name)))
-    constraints = read_constraints(
-        named, search.required, search.forbidden, search.tiers, search.max_parents
-    )
+    constraints = read_constraints(named, search)
     sizes, options = [len(node.states) for node in named.nodes], model.options
     for node, required in zip(named.nodes, constraints.required, strict=True):
         require_table_fits(node.name, [sizes[p] for p in members(required)], len(node.states))
-    held = gather(
-        cases, [model.positions[name] for name in named.names], sizes, options.missing, table.label
-    )
+    filled = cases.map(lambda part: part._replace(codes=with_functions_filled(model, part.codes)))
+    order = [model.positions[name] for name in named.names]
+    held = gather(filled, order, sizes, options.missing, table.label)
+    if resamplings or held.codes.min() < 0:
+        held = in_standard_order(held)
     parents, random = _legal_start(named, constraints), np.random.default_rng(options.seed)
 
     def scorer_of(complete: Cases) -> Scorer:
-        scoring = search.score, options.strength, search.cost_of_an_arc(len(sizes))
+        scoring = search.score, options.strength, _cost_of_an_arc(search, len(sizes))
         return Scorer(complete.codes, complete.weights, sizes, *scoring)
 
     def find(scorer: Scorer, first: list[int]) -> list[int]:
@@ -101,16 +122,16 @@ def learn(
     scorer = scorer_of(held)
     parents = find(scorer, parents)
     learnt = _with_parents(named, parents)
-    if search.bootstrap:
+    if resamplings:
         shares = bootstrap(
-            scorer, lambda resampled: find(resampled, first), search.bootstrap, options.seed
+            scorer, lambda resampled: find(resampled, first), resamplings, options.seed
         )
         learnt = learnt.with_nodes(
             replace(node, confidence=tuple(shares[child, learnt.family(child)[:-1]].tolist()))
             for child, node in enumerate(learnt.nodes)
         )
-    model = replace(model.with_nodes(learnt.nodes), learnt_arcs=True)
-    model, report = fit_cases(model, cases, columns, {}, table.label)
+    model = replace(model.with_nodes(learnt.nodes), search=search)
+    model, report = fit_cases(model, cases, columns, table.label)
     return model, replace(report, ignored_columns=ignored)
 
 

@@ -1,6 +1,6 @@
 """The columns that a search will model, and their distinct rows in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,23 +8,24 @@ import numpy as np
 from bnkit.errors import DataError, NetworkError, listing
 from bnkit.inference.engine import require_room
 from bnkit.learning.fitting import as_declared, one_node_for_each_column
-from bnkit.learning.settling import Automatic, settle
+from bnkit.learning.settling import no_rows, settle
+from bnkit.learning.states import column_policy
 from bnkit.learning.tally import merge_repeats
-from bnkit.model.bins import Bins
 from bnkit.model.graph import without_tables
 from bnkit.model.model import Model
+from bnkit.model.variable import Variable
 from bnkit.tables.cases import Cases, Encoder, find_columns
 from bnkit.tables.streams import Stream
 from bnkit.tables.table import Places, Table
+from bnkit.tables.weights import weighted_chunks
 
 MOST_COLUMNS = 2000
 
 _QUANTILES = 4
 
 
-def prepare(
-    start: Model, table: Table, chosen: Sequence[str] | None
-) -> tuple[Model, Stream, dict[str, str], dict[str, str]]:
+def candidates(start: Model, table: Table, chosen: Sequence[str] | None) -> Model:
+    """The nodes that `start` declares, or else one for each chosen column or for every column."""
     model = start if start.nodes else one_node_for_each_column(start, table)
     if chosen is not None:
         if start.nodes:
@@ -38,26 +39,28 @@ def prepare(
         raise NetworkError(
             f"a search needs a column for every node, but {listing(hidden)} is hidden"
         )
-    model = replace(model.with_nodes(map(as_declared, model.nodes)), structure=None)
-    if not any(node.is_learnable for node in model.nodes):
-        model = without_tables(model)
-    columns, weights = find_columns(model, table, model.names), model.options.weights
+    options = replace(model.options, bins=model.options.bins or _QUANTILES)
+    model = model.with_nodes(map(as_declared, model.nodes))
+    model = replace(model, structure=None, options=options)
+    return model if any(node.is_learnable for node in model.nodes) else without_tables(model)
+
+
+def prepare(
+    model: Model, table: Table, named: Collection[str], if_empty: Mapping[str, Variable]
+) -> tuple[Model, Stream, dict[str, str], dict[str, str]]:
+    """The model with its states, its cases, its columns, and why other columns were left out."""
+    columns = find_columns(model, table, (n.name for n in model.nodes if not n.is_deterministic))
+    chunks = weighted_chunks(table, columns.values(), model.options.weights)
+    policy = column_policy(model, named, drops_constants=True)
     variables = [node.variable for node in model.nodes]
-    chunks = table.chunks(Encoder(variables, columns, weights).column_names)
-    if model.options.bins == "mdl":
-        raise NetworkError("a search has no target for bins: mdl; give a number of quantiles")
-    bins = Bins(quantiles=int(model.options.bins or _QUANTILES))
-    policy = Automatic(bins, drops_constants=True, kept=model.names if start.nodes else ())
-    variables, chunks = settle(variables, columns, chunks, weights, policy)
+    variables, chunks, left_out = settle(variables, columns, chunks, policy, if_empty)
     if not variables:
-        reasons = listing(f"{name} is {why}" for name, why in policy.ignored.items())
+        reasons = listing(f"{name} is {why}" for name, why in left_out.items())
         raise DataError(f"{table.label} has no column to model: {reasons}")
     model = replace(model, nodes=tuple(replace(model[v.name], variable=v) for v in variables))
-    columns = {name: columns[name] for name in model.names}
-    _, cases = chunks.map(Encoder(variables, columns, weights)).total_and_keep(
-        lambda cases: (0, cases)
-    )
-    return model, cases, columns, policy.ignored
+    columns = {name: columns[name] for name in model.names if name in columns}
+    _, cases = chunks.map(Encoder(variables, columns)).total_and_keep(lambda cases: (0, cases))
+    return model, cases, columns, left_out
 
 
 def gather(cases: Stream, order: list[int], sizes: list[int], missing: str, label: str) -> Cases:
@@ -65,8 +68,7 @@ def gather(cases: Stream, order: list[int], sizes: list[int], missing: str, labe
 
     def usable(chunk: Cases) -> Cases:
         shown = chunk.codes >= 0
-        has_enough = shown.all(axis=0) if missing == "skip" else shown.any(axis=0)
-        is_used = has_enough & (chunk.weights > 0)
+        is_used = shown.all(axis=0) if missing == "skip" else shown.any(axis=0)
         chunk = chunk._replace(codes=chunk.codes[order])
         return merge_repeats(chunk if is_used.all() else chunk.take(np.flatnonzero(is_used)), sizes)
 
@@ -77,7 +79,7 @@ def gather(cases: Stream, order: list[int], sizes: list[int], missing: str, labe
         require_room(2 * cells)
     weights = np.concatenate([part.weights for part in parts])
     if not len(weights):
-        raise DataError(f"{label} has no rows to learn from")
+        raise no_rows(label, {})
     if weights.sum() <= 1 + 1e-9 < len(weights):
         raise DataError(
             "the weights sum to 1 or less, but a score needs numbers of cases; scale them up"
@@ -85,3 +87,8 @@ def gather(cases: Stream, order: list[int], sizes: list[int], missing: str, labe
     places = Places(str, np.arange(len(weights)))
     gathered = Cases(np.concatenate([part.codes for part in parts], axis=1), weights, places)
     return merge_repeats(gathered, sizes) if len(parts) > 1 else gathered
+
+
+def in_standard_order(cases: Cases) -> Cases:
+    """Random draws go row by row, so the order in which the rows came must not show."""
+    return cases.take(np.lexsort(cases.codes))

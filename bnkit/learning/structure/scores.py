@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from bnkit.errors import require_choice
 from bnkit.inference.counting import Families, count_family
 from bnkit.inference.engine import require_room
 from bnkit.inference.factors import starts
@@ -12,7 +11,6 @@ from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel, allocating, in_place, inlined
 from bnkit.runtime.threads import in_parallel, spans
 
-SCORES = ("bic", "bdeu", "aic")
 MOST_TABLE_CELLS = 2**17
 _MOST_WORKING_CELLS = 2**24
 _CELLS_FOR_A_THREAD = 2**24
@@ -35,7 +33,6 @@ class Scorer:
         strength: float,
         arc_cost: float = 0.0,
     ) -> None:
-        require_choice("score", score, SCORES)
         self.codes, self.weights, self.sizes = codes, weights, np.array(sizes, np.int64)
         self._score, self._strength, self._arc_cost = score, float(strength), arc_cost
         self._flag_start = starts(self.sizes - 1)

@@ -1,0 +1,1 @@
+"""What interventions do, and whether observation can tell it."""

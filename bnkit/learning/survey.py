@@ -1,0 +1,169 @@
+"""What an undeclared column holds. Surveys add up to the same one in any order and any chunks."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bnkit.model.labels import MISSING_MARKERS, canonical, folded, label_of
+from bnkit.model.numerals import number_of
+from bnkit.model.variable import UNOBSERVED, Variable
+from bnkit.runtime.arrays import Array
+from bnkit.tables.cases import measurements
+from bnkit.tables.columns import Column
+
+MOST_NUMERIC_STATES = 30
+MOST_TEXT_STATES = 1000
+_MOST_FRACTIONAL_STATES = 8
+_KEPT = MOST_TEXT_STATES + 1
+_NUMBERS_FOR_EACH_STRAY = 20
+_TELLING_COINCIDENCES = 10  # with so many expected, the chance of seeing none is 5e-5
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Each label's cases. Of more labels than a node may have, only the lowest are kept."""
+
+    numerals: Mapping[str, float]
+    words: Mapping[str, float]
+    cases: float  # of the filled cells
+    is_typed: bool  # whether it holds numbers or booleans themselves, and no text
+    levels: tuple[str, ...] | None = None  # of a categorical, in its order
+
+    def __add__(self, other: "Survey") -> "Survey":
+        levels = None
+        if self.levels is not None and other.levels is not None:
+            is_one_order = self.levels == other.levels
+            levels = self.levels if is_one_order else in_order({*self.levels, *other.levels})
+        numerals, words = Counter(self.numerals), Counter(self.words)
+        numerals.update(other.numerals)
+        words.update(other.words)
+        return Survey(
+            _lowest(numerals),
+            dict(sorted(words.items())[:_KEPT]),
+            self.cases + other.cases,
+            self.is_typed and other.is_typed,
+            levels,
+        )
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return in_order([*self.numerals, *self.words]) if self.levels is None else self.levels
+
+    @property
+    def is_measurement(self) -> bool:
+        return self.levels is None and not self.words and are_measurements(self.numerals)
+
+    @property
+    def strays(self) -> list[str]:
+        """The few labels that are no number, in a column of many numbers."""
+        many = max(MOST_NUMERIC_STATES, _NUMBERS_FOR_EACH_STRAY * len(self.words))
+        return sorted(self.words) if self.levels is None and len(self.numerals) > many else []
+
+    @property
+    def is_row_number(self) -> bool:
+        """Whether whole numbers lie so close together that measurements would repeat, and none do."""
+        numbers = _numbers(self.numerals)
+        if self._repeats or not all(number.is_integer() for number in numbers):
+            return False
+        return len(numbers) ** 2 / 2 > _TELLING_COINCIDENCES * (max(numbers) - min(numbers))
+
+    @property
+    def is_identifier(self) -> bool:
+        """Whether most cases have a label of their own; in a categorical, whether all do."""
+        count = len(self.labels)
+        if count <= MOST_NUMERIC_STATES:
+            return False
+        if self.levels is not None:
+            return count >= self.cases and not self._repeats
+        return count > MOST_TEXT_STATES or 2 * count > self.cases
+
+    @property
+    def _repeats(self) -> bool:
+        return max([*self.numerals.values(), *self.words.values()], default=0) >= 2
+
+
+class Surveys(dict[str, Survey]):
+    def __add__(self, other: "Surveys") -> "Surveys":
+        return Surveys({name: survey + other[name] for name, survey in self.items()})
+
+
+def are_measurements(labels: Collection[str]) -> bool:
+    """Whether these are numbers that are better binned than taken as categories."""
+    numbers = [number_of(label, ".") for label in labels]
+    if None in numbers:
+        return False
+    is_whole = all(number is not None and number.is_integer() for number in numbers)
+    return len(set(numbers)) > (MOST_NUMERIC_STATES if is_whole else _MOST_FRACTIONAL_STATES)
+
+
+def in_order(labels: Collection[str]) -> tuple[str, ...]:
+    """Sorted, as numbers if they all are."""
+    texts = sorted(labels)
+    numbers = [number_of(text, ".") for text in texts]
+    if None in numbers:
+        return tuple(texts)
+    return tuple(text for _, text in sorted(zip(numbers, texts, strict=True)))
+
+
+def _numbers(numerals: Collection[str]) -> list[float]:
+    return [number_of(label, ".") or 0.0 for label in numerals]
+
+
+def _lowest(numerals: Mapping[str, float]) -> dict[str, float]:
+    kept = numerals if len(numerals) <= _KEPT else in_order(numerals)[:_KEPT]
+    return {label: numerals[label] for label in kept}
+
+
+def survey_column(variable: Variable, column: Column, weights: Array | None) -> Survey:
+    """A row is at least one case, however little it weighs."""
+    values = column.values
+    if values.is_categorical:
+        return _survey_levels(variable, column, weights)
+    cases = column.tally(None if weights is None else np.maximum(weights, 1))
+    numbers = measurements(variable, values)
+    is_number = ~np.isnan(numbers) & (cases > 0)
+    filled = float(cases[is_number].sum())
+    if np.count_nonzero(is_number) > _KEPT:
+        is_number &= numbers <= _highest_kept(numbers[is_number])
+    numerals: Counter[str] = Counter()
+    for at in np.flatnonzero(is_number):
+        value = values.array[at]
+        numerals[canonical(value if value in variable.codes else values.plain(value))] += cases[at]
+    words: Counter[str] = Counter()
+    for at in np.flatnonzero(np.isnan(numbers) & (cases > 0)):
+        if len(words) < _KEPT and variable.match(values.array[at]) != UNOBSERVED:
+            words[canonical(values.array[at])] += cases[at]
+    return Survey(_lowest(numerals), words, filled + words.total(), not values.texts)
+
+
+def _highest_kept(numbers: Array) -> float:
+    # Several texts may spell one number, so a few more are looked at than are kept.
+    enough = min(4 * _KEPT, len(numbers) - 1)
+    return float(np.partition(numbers, enough)[enough])
+
+
+def _survey_levels(variable: Variable, column: Column, weights: Array | None) -> Survey:
+    """Every level is a state as it stands, even one like NA, unless the node declares it missing."""
+    values = column.values.array
+    labels = list(map(canonical, values))
+    if len(set(labels)) < len(labels):
+        labels = list(map(label_of, values))
+    never_missing = MISSING_MARKERS - {"", *map(folded, variable.missing_values)}
+    kept = {
+        label: at
+        for at, label in enumerate(labels)
+        if folded(label) in never_missing or variable.match(values[at]) != UNOBSERVED
+    }
+    cases = np.full(len(values), float(len(column.codes)))  # counted only where it can matter
+    if len(kept) > MOST_NUMERIC_STATES:
+        cases = column.tally(None if weights is None else np.maximum(weights, 1))
+    is_number = ~np.isnan(column.values.numbers)
+    return Survey(
+        {label: cases[at] for label, at in kept.items() if is_number[at]},
+        {label: cases[at] for label, at in kept.items() if not is_number[at]},
+        float(cases[list(kept.values())].sum()),
+        not column.values.texts,
+        tuple(kept),
+    )

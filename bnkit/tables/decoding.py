@@ -1,0 +1,133 @@
+"""From codes back to cells, in the type that the states spell or that the input's column has."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from bnkit.model.labels import canonical, label_of
+from bnkit.model.numerals import number_of
+from bnkit.model.variable import Variable
+from bnkit.runtime.arrays import Array
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_TRUTHS = {"false": False, "true": True}
+
+
+def typed_states(variable: Variable) -> Array | None:
+    """The states as integers or as booleans, if they all spell such."""
+    if all(map(_INTEGER.fullmatch, variable.states)):
+        return np.array(list(map(int, variable.states)))
+    truths = [_TRUTHS.get(canonical(state)) for state in variable.states]
+    return None if None in truths or len(set(truths)) < len(truths) else np.array(truths)
+
+
+def decoded(variable: Variable, codes: Array, has_gaps: bool = False) -> Any:
+    """Integers, booleans, or else a categorical of the states. Only `has_gaps` allows a code of -1."""
+    typed = typed_states(variable)
+    if typed is None:
+        return pd.Categorical.from_codes(codes, pd.Index(variable.states), validate=False)
+    return pd.array(typed).take(codes, allow_fill=True) if has_gaps else typed[codes]
+
+
+def decoded_like(column: pd.Series, variable: Variable, codes: Array, has_gaps: bool) -> Any:
+    """As `decoded`, but comparable with the column, if its type can hold the states themselves."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels = {canonical(level): at for at, level in enumerate(column.cat.categories)}
+        found = [levels.get(canonical(state), -1) for state in variable.states]
+        if min(found) >= 0 and len(set(found)) == len(found):
+            return pd.Categorical.from_codes(np.array([*found, -1])[codes], dtype=column.dtype)
+        column = pd.Series(column.cat.categories)
+    values = _values_like(column, variable)
+    if values is None:
+        return decoded(variable, codes, has_gaps)
+    if types.is_string_dtype(values) or values.dtype == object:
+        return pd.Categorical.from_codes(codes, values, validate=False)
+    return values.array.take(codes, allow_fill=has_gaps)
+
+
+def _values_like(column: pd.Series, variable: Variable) -> pd.Index | None:
+    """Each state as a value of the column's type, whose label it is."""
+    is_text = types.is_string_dtype(column.dropna()) and column.notna().any()
+    if is_text or isinstance(column.dtype, pd.StringDtype):
+        written = {canonical(text): text for text in column.dropna().unique()}
+        own = set(written.values())
+        texts = [s if s in own else written.get(canonical(s), s) for s in variable.states]
+        return pd.Index(texts if len(set(texts)) == len(texts) else variable.states)
+    if typed_states(variable) is not None or variable.bins:
+        return None
+    if types.is_float_dtype(column) or types.is_datetime64_any_dtype(column):
+        try:
+            values = pd.Index(variable.states).astype(column.dtype)
+        except (ValueError, TypeError):
+            return None
+        is_faithful = list(map(variable.match, values.to_numpy())) == list(range(len(values)))
+        return values if is_faithful or tuple(map(label_of, values)) == variable.states else None
+    by_label = {label_of(value): value for value in column.dropna().unique()}
+    if column.dtype == object and by_label:  # such as dates and decimals
+        return pd.Index([by_label.get(state, state) for state in variable.states], object)
+    return None
+
+
+def with_gaps_filled(column: pd.Series, variable: Variable, codes: Array) -> pd.Series:
+    """Write each state as the column does, and keep the column's type where that can be done.
+
+    Where it cannot, as when a bin's label joins measurements, the whole column becomes text.
+    """
+    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    new = np.array(_spellings(column, variable), object)[codes[codes >= 0]]
+    cells = column.to_numpy(object, copy=True)
+    cells[codes >= 0] = new
+    filled = pd.Series(cells, column.index, object)
+    if _is_mixed(filled):
+        return as_text(filled)
+    kind = column.dtype
+    if is_categorical:
+        added = [value for value in pd.unique(new) if value not in kind.categories]
+        kind = column.cat.add_categories(added).dtype
+    try:
+        typed = filled.astype(kind)
+    except (ValueError, TypeError):
+        return filled.infer_objects()
+    read_back = [variable.match(value) for value in typed[codes >= 0].unique()]
+    is_faithful = read_back == pd.unique(codes[codes >= 0]).tolist()
+    return typed if is_faithful else filled.infer_objects()
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    if column.dtype == np.float32:  # its shortest decimal is the number that was meant
+        column = pd.Series(list(column.to_numpy()), column.index, object)
+    return column.astype(object).map(label_of, na_action="ignore").astype(object).infer_objects()
+
+
+def _is_mixed(cells: pd.Series) -> bool:
+    kinds = set(map(type, cells.dropna().unique()))
+    return len({issubclass(kind, str) for kind in kinds}) > 1
+
+
+def _spellings(column: pd.Series, variable: Variable) -> list[Any]:
+    """The value to write for each state."""
+    spellings: list[Any] = list(variable.states)
+    if variable.bins:
+        return spellings
+    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    present = pd.Series(column.cat.categories if is_categorical else column.dropna().unique())
+    present = present[np.array([variable.match(value) >= 0 for value in present], bool)]
+    kind = types.infer_dtype(present if len(present) or column.dtype != object else [])
+    written: list[Any] = [values[0] for values in variable.values if values]
+    if kind == "boolean":
+        written = [False, True]
+    elif kind in ("integer", "floating", "mixed-integer-float") and len(present):
+        written = [_number(spelling) for spelling in reversed(variable.codes)]
+    elif not len(present) and (typed := typed_states(variable)) is not None:
+        written = written or typed.tolist()
+    for value in [*written, *present.tolist()[::-1]]:
+        if value is not None and (code := variable.match(value)) >= 0:
+            spellings[code] = value
+    return spellings
+
+
+def _number(text: str) -> int | float | None:
+    return int(text) if _INTEGER.fullmatch(text) else number_of(text)
