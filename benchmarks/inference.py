@@ -13,6 +13,7 @@ from benchmarks.workloads import (
     STANDARD,
     half_the_leaves_cases,
     in_pyagrum,
+    labelled_rows,
     network,
     one_target_cases,
     with_gaps,
@@ -202,7 +203,7 @@ def scoring():
     for name in NAMES:
         net = network(name)
         [(target, _)] = Counter(itertools.chain(*net.arcs)).most_common(1)
-        rows = with_gaps(net.sample(100_000, seed=0).drop(columns=target), 0.3)
+        rows = with_gaps(labelled_rows(net, 100_000).drop(columns=target), 0.3)
         first = net.predict_proba(rows[:200], target)
         ours = median_seconds(lambda: net.predict_proba(rows, target), budget=0.3, fewest=1) / len(
             rows

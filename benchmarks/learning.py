@@ -8,7 +8,7 @@ import numpy as np
 import pyagrum
 
 from benchmarks.measuring import Table, in_fresh_python, in_r, median_seconds, ratio, timed
-from benchmarks.workloads import STANDARD, in_pyagrum, network, with_gaps
+from benchmarks.workloads import STANDARD, in_pyagrum, labelled_rows, network, with_gaps
 
 
 def fit():
@@ -19,7 +19,7 @@ def fit():
     )
     for name in ("alarm", "random30"):
         net = network(name)
-        rows, declared, peer = net.sample(1_000_000, seed=0), net.without_tables(), in_pyagrum(net)
+        rows, declared, peer = labelled_rows(net, 1_000_000), net.without_tables(), in_pyagrum(net)
         estimator, model = DiscreteBayesianEstimator(equivalent_sample_size=1), net.to_pgmpy()
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "rows.csv"
@@ -55,7 +55,7 @@ def em():
     table = Table("2,000 rows, 20% missing", "bnkit ms an iteration", "pyAgrum ms", "pyAgrum x")
     for name in ("alarm", "insurance", "random30"):
         net = network(name)
-        rows, peer = with_gaps(net.sample(2000, seed=0), 0.2), in_pyagrum(net)
+        rows, peer = with_gaps(labelled_rows(net, 2000), 0.2), in_pyagrum(net)
 
         def ours(iterations, net=net, rows=rows):
             declared, options = (
@@ -82,7 +82,7 @@ def em():
 def large_file():
     with tempfile.TemporaryDirectory() as folder:
         part, whole = Path(folder) / "part.csv", Path(folder) / "whole.csv"
-        network("alarm").sample(1_000_000, seed=0).to_csv(part, index=False)
+        labelled_rows(network("alarm"), 1_000_000).to_csv(part, index=False)
         table = Table("alarm, states taken from the data", "file GB", "seconds", "peak GB")
         with part.open("rb") as source, whole.open("wb") as target:
             target.write(header := source.readline())

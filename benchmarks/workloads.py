@@ -52,6 +52,17 @@ def grid(side):
     return bnkit.from_dict({"nodes": nodes})
 
 
+def labelled_rows(net, count, seed=0):
+    """A sample as categoricals of the states' own labels, which every peer can read."""
+    rows = net.sample(count, seed=seed)
+    for name in net:
+        if rows[name].dtype != "category":
+            values = rows[name].astype("category")
+            labels = {v: net.query(name, {name: v}).mode for v in values.cat.categories}
+            rows[name] = values.cat.rename_categories(labels).cat.set_categories(net[name].states)
+    return rows
+
+
 def with_gaps(rows, share):
     random = np.random.default_rng(0)
     return rows.apply(lambda column: column.mask(random.random(len(column)) < share))
@@ -60,7 +71,7 @@ def with_gaps(rows, share):
 def one_target_cases(net, count=300):
     """A new target and five new findings each time, drawn from a forward sample."""
     random, cases = np.random.default_rng(0), []
-    for case in net.sample(count, seed=0).astype(object).to_dict("records"):
+    for case in labelled_rows(net, count).astype(object).to_dict("records"):
         target, *observed = random.permutation(net.nodes)[:6].tolist()
         cases.append((target, {name: case[name] for name in observed}))
     return cases
@@ -70,7 +81,7 @@ def half_the_leaves_cases(net, count=100):
     random, leaves = np.random.default_rng(0), sorted(set(net.nodes) - {p for p, _ in net.arcs})
     return [
         {name: case[name] for name in random.permutation(leaves)[: (len(leaves) + 1) // 2].tolist()}
-        for case in net.sample(count, seed=0).astype(object).to_dict("records")
+        for case in labelled_rows(net, count).astype(object).to_dict("records")
     ]
 
 

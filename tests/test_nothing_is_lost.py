@@ -75,7 +75,7 @@ def test_nor_does_python(folder):
 def test_a_file_that_save_wrote_may_be_updated_in_place(folder, suffix):
     bnkit.load("h.yaml").save(name := f"saved.{suffix}")
     before = bnkit.load(name).query("b")["p"]
-    assert main(f"fit {name} e.csv --update --strength 2 -o {name}".split()) == 0
+    assert main(f"fit {name} e.csv --update --strength 5 -o {name}".split()) == 0
     assert bnkit.load(name).query("b")["p"] != before
 
 

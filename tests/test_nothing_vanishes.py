@@ -125,7 +125,9 @@ def test_scoring_to_parquet_keeps_every_type(tmp_path, monkeypatch):
         assert found["index"].tolist() == index
         for name in ("day", "price", "big"):
             assert found[name].dropna().tolist() == rows[name].dropna().tolist()
-    assert KNOWN.impute(tmp_path / "in.parquet")["big"][0] == 2**60 + 1
+    assert (
+        bnkit.loads("nodes: {x: }").fit(rows).impute(tmp_path / "in.parquet")["big"][0] == 2**60 + 1
+    )
 
 
 @pytest.mark.parametrize("text", ["#DIV/0!", "=A2/0"])

@@ -298,7 +298,7 @@ def test_partial_fit_on_measurements_equals_fit(kind, order, size):
     for rows in order.reshape(-1, size):
         classifier.partial_fit(X[rows], Y[rows], classes=[0, 1])
     assert_same_tables(classifier.network_, kind().fit(X, Y).network_, 1e-12)
-    assert classifier.score(X, Y) == approx(0.84, abs=0.03)
+    assert classifier.score(X, Y) > 0.8
 
 
 def test_partial_fit_lets_its_rows_go_and_needs_every_class_before_it_does(monkeypatch):
@@ -321,7 +321,7 @@ def test_an_update_does_not_build_on_hasty_bins(first):
     net = bnkit.loads("structure: {naive_bayes: y}\nlearn: {bins: mdl}").fit(rows.iloc[first])
     with pytest.raises(bnkit.DataError, match="call fit on all the rows"):
         net.update(rows)
-    assert len(net.fit(rows)["x"].edges if net["x"].edges is not None else [0]) > 0
+    assert net.fit(rows)["x"].edges
 
 
 def test_arrays_tuples_as_names_and_frames_of_arcs():

@@ -77,7 +77,7 @@ class Guard:
 
 def guard_of(model: Model) -> Guard | None:
     """None unless a node is forced, and some hidden node's tables were learnt."""
-    if not model.forced:
+    if not any(node.is_latent for node in model.nodes) or not model.forced:
         return None
     tables_of: dict[str, set[str]] = {node.name: set() for node in model.nodes if node.is_latent}
     for node in model.nodes:

@@ -90,11 +90,13 @@ class Builder:
         if numbers.size != rows * size:
             raise self.error(f"the table has {numbers.size:,} numbers, not {rows * size:,}", name)
         table = numbers.reshape(size, rows).T if child_slowest else numbers.reshape(rows, size)
-        if len(blank := np.flatnonzero(~table.any(axis=1) | np.isnan(table).all(axis=1))):
-            self._blank_rows.append(BlankRows(name, blank, self._place()))
-            table = table.copy()
-            table[blank] = 1 / size
-        table = self.distributions(name, table, lambda row: self._describe_row(parents, row))
+        if faulty_rows(table, ROUNDING):
+            if len(blank := np.flatnonzero(~table.any(axis=1) | np.isnan(table).all(axis=1))):
+                self._blank_rows.append(BlankRows(name, blank, self._place()))
+                table = table.copy()
+                table[blank] = 1 / size
+            table = self.distributions(name, table, lambda row: self._describe_row(parents, row))
+        table = np.ascontiguousarray(rescaled(table))
         self._add(Node(self.variable(name), tuple(parents), table))
 
     def add_without_table(self, name: str, parents: Sequence[str]) -> None:

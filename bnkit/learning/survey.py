@@ -1,8 +1,11 @@
 """What an undeclared column holds. Surveys add up to the same one in any order and any chunks."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +28,7 @@ _TELLING_COINCIDENCES = 10  # with so many expected, the chance of seeing none i
 class Survey:
     """Each label's cases. Of more labels than a node may have, only the lowest are kept."""
 
-    numerals: Mapping[str, float]
+    numerals: Mapping[tuple[float, str], float]  # by number and label
     words: Mapping[str, float]
     cases: float  # of the filled cells
     is_typed: bool  # whether it holds numbers or booleans themselves, and no text
@@ -41,19 +44,26 @@ class Survey:
         words.update(other.words)
         return Survey(
             _lowest(numerals),
-            dict(sorted(words.items())[:_KEPT]),
+            _lowest(words),
             self.cases + other.cases,
             self.is_typed and other.is_typed,
             levels,
         )
 
-    @property
+    @cached_property
     def labels(self) -> tuple[str, ...]:
-        return in_order([*self.numerals, *self.words]) if self.levels is None else self.levels
+        if self.levels is not None:
+            return self.levels
+        numerals = [label for _, label in sorted(self.numerals)]
+        return tuple(sorted([*numerals, *self.words]) if self.words else numerals)
+
+    @property
+    def _numbers(self) -> list[float]:
+        return [number for number, _ in self.numerals]
 
     @property
     def is_measurement(self) -> bool:
-        return self.levels is None and not self.words and are_measurements(self.numerals)
+        return self.levels is None and not self.words and _are_many(self._numbers)
 
     @property
     def strays(self) -> list[str]:
@@ -64,7 +74,7 @@ class Survey:
     @property
     def is_row_number(self) -> bool:
         """Whether whole numbers lie so close together that measurements would repeat, and none do."""
-        numbers = _numbers(self.numerals)
+        numbers = self._numbers
         if self._repeats or not all(number.is_integer() for number in numbers):
             return False
         return len(numbers) ** 2 / 2 > _TELLING_COINCIDENCES * (max(numbers) - min(numbers))
@@ -91,10 +101,12 @@ class Surveys(dict[str, Survey]):
 
 def are_measurements(labels: Collection[str]) -> bool:
     """Whether these are numbers that are better binned than taken as categories."""
-    numbers = [number_of(label, ".") for label in labels]
-    if None in numbers:
-        return False
-    is_whole = all(number is not None and number.is_integer() for number in numbers)
+    numbers = [number for label in labels if (number := number_of(label, ".")) is not None]
+    return len(numbers) == len(labels) and _are_many(numbers)
+
+
+def _are_many(numbers: list[float]) -> bool:
+    is_whole = all(map(float.is_integer, numbers))
     return len(set(numbers)) > (MOST_NUMERIC_STATES if is_whole else _MOST_FRACTIONAL_STATES)
 
 
@@ -107,15 +119,6 @@ def in_order(labels: Collection[str]) -> tuple[str, ...]:
     return tuple(text for _, text in sorted(zip(numbers, texts, strict=True)))
 
 
-def _numbers(numerals: Collection[str]) -> list[float]:
-    return [number_of(label, ".") or 0.0 for label in numerals]
-
-
-def _lowest(numerals: Mapping[str, float]) -> dict[str, float]:
-    kept = numerals if len(numerals) <= _KEPT else in_order(numerals)[:_KEPT]
-    return {label: numerals[label] for label in kept}
-
-
 def survey_column(variable: Variable, column: Column, weights: Array | None) -> Survey:
     """A row is at least one case, however little it weighs."""
     values = column.values
@@ -126,11 +129,12 @@ def survey_column(variable: Variable, column: Column, weights: Array | None) -> 
     is_number = ~np.isnan(numbers) & (cases > 0)
     filled = float(cases[is_number].sum())
     if np.count_nonzero(is_number) > _KEPT:
-        is_number &= numbers <= _highest_kept(numbers[is_number])
-    numerals: Counter[str] = Counter()
-    for at in np.flatnonzero(is_number):
-        value = values.array[at]
-        numerals[canonical(value if value in variable.codes else values.plain(value))] += cases[at]
+        is_number &= numbers <= np.unique(numbers[is_number])[:_KEPT][-1]
+    numerals: dict[tuple[float, str], float] = defaultdict(float)
+    found = values.array[is_number], numbers[is_number].tolist(), cases[is_number].tolist()
+    for value, number, count in zip(*found, strict=True):
+        plain = value if value in variable.codes else values.plain(value)
+        numerals[number, canonical(plain)] += count
     words: Counter[str] = Counter()
     for at in np.flatnonzero(np.isnan(numbers) & (cases > 0)):
         if len(words) < _KEPT and variable.match(values.array[at]) != UNOBSERVED:
@@ -138,10 +142,8 @@ def survey_column(variable: Variable, column: Column, weights: Array | None) -> 
     return Survey(_lowest(numerals), words, filled + words.total(), not values.texts)
 
 
-def _highest_kept(numbers: Array) -> float:
-    # Several texts may spell one number, so a few more are looked at than are kept.
-    enough = min(4 * _KEPT, len(numbers) - 1)
-    return float(np.partition(numbers, enough)[enough])
+def _lowest(cases: Mapping[Any, float]) -> dict[Any, float]:
+    return dict(sorted(cases.items())[:_KEPT])
 
 
 def _survey_levels(variable: Variable, column: Column, weights: Array | None) -> Survey:
@@ -159,10 +161,10 @@ def _survey_levels(variable: Variable, column: Column, weights: Array | None) ->
     cases = np.full(len(values), float(len(column.codes)))  # counted only where it can matter
     if len(kept) > MOST_NUMERIC_STATES:
         cases = column.tally(None if weights is None else np.maximum(weights, 1))
-    is_number = ~np.isnan(column.values.numbers)
+    numbers = column.values.numbers.tolist()
     return Survey(
-        {label: cases[at] for label, at in kept.items() if is_number[at]},
-        {label: cases[at] for label, at in kept.items() if not is_number[at]},
+        {(numbers[at], k): cases[at] for k, at in kept.items() if not math.isnan(numbers[at])},
+        {label: cases[at] for label, at in kept.items() if math.isnan(numbers[at])},
         float(cases[list(kept.values())].sum()),
         not column.values.texts,
         tuple(kept),

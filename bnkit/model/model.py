@@ -139,7 +139,7 @@ class Model:
         return has_latent and node.counts is not None and node.strength is None
 
     def parent_sizes(self, node: Node) -> list[int]:
-        return [len(self[parent].states) for parent in node.parents]
+        return [len(self.nodes[self.positions[parent]].states) for parent in node.parents]
 
     def table_shape(self, node: Node) -> tuple[int, int]:
         return math.prod(self.parent_sizes(node)), len(node.states)

@@ -1,5 +1,6 @@
 """The one grammar of numbers, for cells, evidence and declarations alike."""
 
+import math
 import numbers
 import re
 from decimal import Decimal
@@ -20,11 +21,9 @@ def _pattern(mark: str, grouping: str) -> str:
 
 
 PATTERNS = {".": _pattern(".", "," + _SPACES), ",": _pattern(",", "." + _SPACES)}
-PLAIN = re.compile(rf"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+){_EXPONENT}")
-DOUBTFUL = "[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"  # a thousand to some, and about one to others
-
+_PLAIN = re.compile(rf"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+){_EXPONENT}")
 _FORMS = {mark: re.compile(pattern) for mark, pattern in PATTERNS.items()}
-_DOUBTFUL = re.compile(DOUBTFUL)
+_DOUBTFUL = re.compile("[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _WITHOUT_GROUPING = {
     ".": str.maketrans("", "", "," + _SPACES),
     ",": str.maketrans(",", ".", "." + _SPACES),
@@ -47,7 +46,7 @@ def plain_number(text: str, decimal: str | None = None) -> str | None:
     Only a doubtful text needs `decimal`. Without it, 1.234 is about one and 1,234 is no number.
     """
     text = text.strip()
-    if decimal != "," and PLAIN.fullmatch(text):
+    if decimal != "," and _PLAIN.fullmatch(text):
         return text
     if decimal is None and has_doubtful_comma(text):
         return None
@@ -71,6 +70,12 @@ def number_of(value: object, decimal: str | None = None) -> float | None:
             return float(value)
         # A float32's shortest decimal is the number that was meant.
         value, decimal = label_of(value), decimal if isinstance(value, str) else None
+    if decimal != "," and value.isascii() and "_" not in value:
+        try:  # nearly every number is plain, and needs no pattern
+            number = float(value)
+            return None if math.isnan(number) else number
+        except ValueError:
+            pass
     plain = plain_number(value, decimal)
     if plain is None:
         return float(value) if _INFINITY.fullmatch(value.strip()) else None

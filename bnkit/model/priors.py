@@ -31,15 +31,17 @@ def follows_from_counts(model: Model, node: Node) -> bool:
     A hand-written one may leave the prior out, and format 1 spread a MAP classifier's evenly.
     """
     assert node.counts is not None and node.table is not None
-    priors = [pseudo_counts(model, node)]
-    if node.strength is None:
-        priors += [even_prior(model.options, node.counts.shape), np.zeros(1)]
-    for prior in priors:
-        cases = node.counts + prior
+    table, counts = node.table, node.counts
+
+    def follows(prior: Array | float) -> bool:
+        cases = counts + prior
         cases = np.where(cases.any(axis=1, keepdims=True), cases, 1)
-        if np.allclose(node.table, cases / cases.sum(axis=1, keepdims=True), rtol=2e-3, atol=1e-9):
-            return True
-    return False
+        expected = cases / cases.sum(axis=1, keepdims=True)
+        return bool((abs(table - expected) <= 2e-3 * expected + 1e-9).all())
+
+    if follows(pseudo_counts(model, node)):
+        return True
+    return node.strength is None and (follows(0) or follows(even_prior(model.options, table.shape)))
 
 
 def even_prior(options: LearnOptions, shape: tuple[int, ...]) -> Array:

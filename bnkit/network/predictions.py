@@ -169,7 +169,8 @@ def _joined(parts: Iterator[Array], rows: int | None = None) -> Array:
     """End to end. Where the rows are known, no part need wait for the others."""
     first = next(parts)
     if rows is None or rows == len(first):
-        return np.concatenate([first, *parts])
+        rest = list(parts)
+        return np.concatenate([first, *rest]) if rest else first
     whole, done = np.empty((rows, *first.shape[1:]), first.dtype), len(first)
     whole[:done] = first
     for part in parts:

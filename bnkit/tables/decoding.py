@@ -1,6 +1,7 @@
 """From codes back to cells, in the type that the states spell or that the input's column has."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,9 @@ def decoded(variable: Variable, codes: Array, has_gaps: bool = False) -> Any:
     typed = typed_states(variable)
     if typed is None:
         return pd.Categorical.from_codes(codes, pd.Index(variable.states), validate=False)
-    return pd.array(typed).take(codes, allow_fill=True) if has_gaps else typed[codes]
+    if has_gaps:
+        return pd.array(typed).take(codes, allow_fill=True)
+    return codes == int(typed.argmax()) if typed.dtype == bool and typed.any() else typed[codes]
 
 
 def decoded_like(column: pd.Series, variable: Variable, codes: Array, has_gaps: bool) -> Any:
@@ -76,23 +79,26 @@ def with_gaps_filled(column: pd.Series, variable: Variable, codes: Array) -> pd.
 
     Where it cannot, as when a bin's label joins measurements, the whole column becomes text.
     """
-    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
-    new = np.array(_spellings(column, variable), object)[codes[codes >= 0]]
+    spellings, gaps = np.array(_spellings(column, variable), object), codes >= 0
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        used = spellings[np.unique(codes[gaps])]
+        levels = column.cat.categories.tolist()
+        if not _is_mixed([*levels, *used]):
+            column = column.cat.add_categories([value for value in used if value not in levels])
+            places = column.cat.categories.get_indexer(pd.Index(spellings, object))
+            own = np.where(gaps, places[codes], column.array.codes)
+            return pd.Series(pd.Categorical.from_codes(own, dtype=column.dtype), column.index)
     cells = column.to_numpy(object, copy=True)
-    cells[codes >= 0] = new
+    cells[gaps] = spellings[codes[gaps]]
     filled = pd.Series(cells, column.index, object)
-    if _is_mixed(filled):
+    if _is_mixed(filled.dropna().unique()):
         return as_text(filled)
-    kind = column.dtype
-    if is_categorical:
-        added = [value for value in pd.unique(new) if value not in kind.categories]
-        kind = column.cat.add_categories(added).dtype
     try:
-        typed = filled.astype(kind)
+        typed = filled.astype(column.dtype)
     except (ValueError, TypeError):
         return filled.infer_objects()
-    read_back = [variable.match(value) for value in typed[codes >= 0].unique()]
-    is_faithful = read_back == pd.unique(codes[codes >= 0]).tolist()
+    read_back = [variable.match(value) for value in typed[gaps].unique()]
+    is_faithful = read_back == pd.unique(codes[gaps]).tolist()
     return typed if is_faithful else filled.infer_objects()
 
 
@@ -102,9 +108,8 @@ def as_text(column: pd.Series) -> pd.Series:
     return column.astype(object).map(label_of, na_action="ignore").astype(object).infer_objects()
 
 
-def _is_mixed(cells: pd.Series) -> bool:
-    kinds = set(map(type, cells.dropna().unique()))
-    return len({issubclass(kind, str) for kind in kinds}) > 1
+def _is_mixed(values: Iterable[object]) -> bool:
+    return len({isinstance(value, str) for value in values}) > 1
 
 
 def _spellings(column: pd.Series, variable: Variable) -> list[Any]:

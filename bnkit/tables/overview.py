@@ -14,6 +14,8 @@ from bnkit.model.labels import MISSING_MARKERS
 from bnkit.model.numerals import PATTERNS
 from bnkit.tables.columns import Column
 
+_WITNESSES = 1000
+
 
 @dataclass(frozen=True)
 class Overview:
@@ -44,7 +46,13 @@ class Overviews(list[Overview]):
 
 def overview_of(names: Any, texts: Any) -> Overview:
     """From Arrow arrays of the table's column names, and of one column's texts."""
-    distinct = compute.utf8_trim_whitespace(compute.unique(texts.cast(pa.string())).drop_null())
+    texts = texts.cast(pa.string())
+    if len(texts) > _WITNESSES and _are_plain_numbers(texts):
+        # Then one number that can only have a point tells all that the rest could.
+        first = overview_of(names, texts[:_WITNESSES])
+        if first.marks and not _any(compute.is_in(texts, names)):
+            return first
+    distinct = compute.utf8_trim_whitespace(compute.unique(texts).drop_null())
     by_point, by_comma = (
         compute.match_substring_regex(distinct, f"^{PATTERNS[mark]}$") for mark in ".,"
     )
@@ -61,6 +69,14 @@ def overview_of(names: Any, texts: Any) -> Overview:
         frozenset(compute.unique(words)[:2].to_pylist()),
         frozenset(distinct.filter(compute.is_in(distinct, names)).to_pylist()),
     )
+
+
+def _are_plain_numbers(texts: Any) -> bool:
+    try:
+        texts.filter(compute.not_equal(texts, "")).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _any(flags: Any) -> bool:

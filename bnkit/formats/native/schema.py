@@ -8,7 +8,7 @@ from typing import Any
 
 from bnkit.errors import NetworkError, suggestion
 from bnkit.formats.native.tree import Item, Problems, Quoted
-from bnkit.model.numerals import PLAIN, exact_number
+from bnkit.model.numerals import exact_number, number_of
 
 FORMAT_VERSION = 2
 
@@ -112,11 +112,12 @@ def as_whole(item: Item) -> int:
 
 def as_number(item: Item) -> float:
     text = item.value
-    try:
-        is_plain = isinstance(text, str) and PLAIN.fullmatch(text)
-        number = float(text if is_plain else as_fraction(item))
-    except OverflowError:
-        number = math.inf
+    number = number_of(text) if type(text) is str and "," not in text else None
+    if number is None:
+        try:
+            number = float(as_fraction(item))
+        except OverflowError:
+            number = math.inf
     if not math.isfinite(number):
         raise _wrong_kind(item, "a finite number")
     return number
@@ -130,7 +131,5 @@ def as_fraction(item: Item) -> Fraction:
         numerator, denominator = exact_number(above), exact_number(below if slash else "1")
         if numerator is not None and denominator:
             return Fraction(numerator) / Fraction(denominator) / (100 if text[-1] == "%" else 1)
-    is_endless = isinstance(text, str) and text.lower().lstrip("+-") in ("nan", "inf")
-    raise _wrong_kind(
-        item, "a finite number" if is_endless else "a number such as 0.25, 1/4 or 25%"
-    )
+    is_nan = isinstance(text, str) and text.lower() == "nan"
+    raise _wrong_kind(item, "a finite number" if is_nan else "a number such as 0.25, 1/4 or 25%")
