@@ -41,7 +41,7 @@ def as_frame(parts: Sequence[pa.Table]) -> pd.DataFrame:
     frame = pd.concat(frames, ignore_index=True)
     for at, (_, cells) in enumerate(frame.items()):
         if cells.dtype == object and pd.api.types.infer_dtype(cells) in ("integer", "boolean"):
-            frame.isetitem(at, cells.convert_dtypes())
+            frame.isetitem(at, pd.array(cells.tolist()))
     return frame
 
 
