@@ -11,9 +11,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bnkit.analysis.decisions import class_shares, cost_matrix, decide
+from bnkit.analysis.costs import class_shares, cost_matrix, decide
 from bnkit.analysis.scoring import Notes, RowScorer
 from bnkit.analysis.unseen import UnseenCombinations
+from bnkit.data.cases import expected_columns
+from bnkit.data.columnar import open_arrow
+from bnkit.data.estimator_input import WEIGHTS, distinct_labels, joined, with_weights
+from bnkit.data.frames import FrameTable
+from bnkit.data.table import Chunk
 from bnkit.errors import DataError, NetworkError, listing, warn
 from bnkit.formats.files import NO_ORIGIN
 from bnkit.learning.fitting import fit, with_options
@@ -27,11 +32,6 @@ from bnkit.model.variable import Variable
 from bnkit.network.loading import load
 from bnkit.network.network import Network
 from bnkit.runtime.arrays import Array
-from bnkit.tables.cases import expected_columns
-from bnkit.tables.columnar import open_arrow
-from bnkit.tables.estimator_input import WEIGHTS, distinct_labels, joined, with_weights
-from bnkit.tables.frames import FrameTable
-from bnkit.tables.table import Chunk
 
 _MOST_HELD_ROWS = 200_000
 

@@ -39,9 +39,9 @@ def corpus():
 def small_chunks(monkeypatch):
     """Many chunks from few rows, with every kept chunk on disk."""
     for module in ("frames", "delimited", "columnar"):
-        monkeypatch.setattr(f"bnkit.tables.{module}.rows_in_a_chunk", lambda columns: 97)
-    monkeypatch.setattr("bnkit.tables.delimited._BLOCK_BYTES", 2000)
-    monkeypatch.setattr("bnkit.tables.streams._MOST_BYTES_IN_MEMORY", 0)
+        monkeypatch.setattr(f"bnkit.data.{module}.rows_in_a_chunk", lambda columns: 97)
+    monkeypatch.setattr("bnkit.data.delimited._BLOCK_BYTES", 2000)
+    monkeypatch.setattr("bnkit.data.streams._MOST_BYTES_IN_MEMORY", 0)
 
 
 @pytest.fixture(autouse=True)

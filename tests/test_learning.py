@@ -289,7 +289,7 @@ def test_many_distinct_numbers_bin_alike_in_any_chunks(monkeypatch):
     )
     declared = bnkit.loads("nodes: {x: {bins: {quantiles: 4}}, y: {bins: {quantiles: 2}}}")
     whole = declared.fit(rows)
-    monkeypatch.setattr("bnkit.tables.frames.rows_in_a_chunk", lambda columns: 300)
+    monkeypatch.setattr("bnkit.data.frames.rows_in_a_chunk", lambda columns: 300)
     assert_same_tables(whole, declared.fit(rows[::-1]))
     assert whole["x"].counts.to_numpy()[0] == approx([1250] * 4, abs=60)
 

@@ -108,7 +108,7 @@ def test_scoring_to_a_file_keeps_the_index(tmp_path, through):
 
 
 def test_scoring_to_parquet_keeps_every_type(tmp_path, monkeypatch):
-    monkeypatch.setattr("bnkit.tables.frames.rows_in_a_chunk", lambda columns: 1)
+    monkeypatch.setattr("bnkit.data.frames.rows_in_a_chunk", lambda columns: 1)
     rows = pd.DataFrame(
         {
             "x": list("aba"),

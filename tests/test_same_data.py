@@ -119,9 +119,7 @@ def containers(rows, random, folder):
 def chunks_of(size):
     with contextlib.ExitStack() as stack:
         for module in ("frames", "delimited", "columnar"):
-            stack.enter_context(
-                mock.patch(f"bnkit.tables.{module}.rows_in_a_chunk", lambda _: size)
-            )
+            stack.enter_context(mock.patch(f"bnkit.data.{module}.rows_in_a_chunk", lambda _: size))
         yield
 
 

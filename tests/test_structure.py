@@ -9,7 +9,7 @@ from oracle import assert_same_tables, binary, standard
 from pytest import approx
 
 import bnkit
-from bnkit.learning.structure.scores import Scorer
+from bnkit.learning.search.scores import Scorer
 
 
 @cache

@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics, model_selection
 
-from bnkit.analysis.decisions import cost_matrix, decide
+from bnkit.analysis.costs import cost_matrix, decide
 from bnkit.analysis.scoring import Notes, RowScorer
+from bnkit.data.cases import Encoder, find_columns
+from bnkit.data.streams import LocalStream
+from bnkit.data.table import Chunk, ColumnFinder, Table
+from bnkit.data.weights import weighted_chunks
 from bnkit.errors import DataError, NetworkError, require_count
 from bnkit.inference.engine import Engine
 from bnkit.model.model import Model
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.progress import report_progress
-from bnkit.tables.cases import Encoder, find_columns
-from bnkit.tables.streams import LocalStream
-from bnkit.tables.table import Chunk, ColumnFinder, Table
-from bnkit.tables.weights import weighted_chunks
 
 _FOLDS = 10
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnkit.analysis.decisions import decide
+from bnkit.analysis.costs import decide
 from bnkit.analysis.steps import Derivation, derivation
 from bnkit.inference.conflicts import impossible
 from bnkit.inference.engine import Engine

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnkit.analysis.decisions import finite
+from bnkit.analysis.costs import finite
 from bnkit.errors import EvidenceError
 from bnkit.inference.engine import Engine
 from bnkit.inference.factors import starts

@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from bnkit.analysis.decisions import class_shares
+from bnkit.analysis.costs import class_shares
+from bnkit.data.cases import Cases, Encoder, find_columns, name_rows
+from bnkit.data.streams import Stream
+from bnkit.data.table import Chunk, Table
 from bnkit.errors import DataError, ImpossibleEvidenceError, listing, require_choice
 from bnkit.inference import conflicts, rows
 from bnkit.inference.engine import Engine
@@ -13,9 +16,6 @@ from bnkit.inference.posterior import TINY, posterior
 from bnkit.model.evidence import Findings
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
-from bnkit.tables.cases import Cases, Encoder, find_columns, name_rows
-from bnkit.tables.streams import Stream
-from bnkit.tables.table import Chunk, Table
 
 
 class ImpossibleRowsError(ImpossibleEvidenceError, DataError):

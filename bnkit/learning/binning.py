@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bnkit.data.cases import measurements
+from bnkit.data.columns import Column
 from bnkit.errors import DataError
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
-from bnkit.tables.cases import measurements
-from bnkit.tables.columns import Column
 
 MOST_DISTINCT = 2**16
 _MAGNITUDE = np.int64(2**63 - 1)

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnkit.data.cases import Cases, name_rows
+from bnkit.data.streams import Stream
 from bnkit.errors import DataError
 from bnkit.inference.engine import Engine
 from bnkit.inference.factors import starts, table_in
@@ -17,8 +19,6 @@ from bnkit.inference.rows import expected_counts
 from bnkit.model.model import Model
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.progress import report_progress
-from bnkit.tables.cases import Cases, name_rows
-from bnkit.tables.streams import Stream
 
 _TRIAL_ITERATIONS = 30  # each random start gets this many, and the best goes on
 

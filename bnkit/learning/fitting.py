@@ -7,6 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from bnkit.data.cases import Encoder, find_columns, warn_of_unmatched
+from bnkit.data.streams import Stream
+from bnkit.data.table import ColumnFinder, Table
+from bnkit.data.weights import weighted_chunks
 from bnkit.errors import DataError, NetworkError, listing
 from bnkit.learning.em import EM, Run
 from bnkit.learning.estimation import estimate
@@ -22,10 +26,6 @@ from bnkit.model.priors import pseudo_counts
 from bnkit.model.structures import require_learnable_size, structure_parents
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
-from bnkit.tables.cases import Encoder, find_columns, warn_of_unmatched
-from bnkit.tables.streams import Stream
-from bnkit.tables.table import ColumnFinder, Table
-from bnkit.tables.weights import weighted_chunks
 
 NO_VARIABLES: Mapping[str, Variable] = MappingProxyType({})
 

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from bnkit.data.cases import Encoder, find_columns
+from bnkit.data.table import Table
+from bnkit.data.weights import weighted_chunks
 from bnkit.errors import DataError
 from bnkit.inference.engine import Engine
 from bnkit.inference.factors import table_in
@@ -9,9 +12,6 @@ from bnkit.learning.em import expectation
 from bnkit.learning.tally import Tallier
 from bnkit.model.model import Model
 from bnkit.runtime.arrays import Array
-from bnkit.tables.cases import Encoder, find_columns
-from bnkit.tables.table import Table
-from bnkit.tables.weights import weighted_chunks
 
 _ROUNDING = 1e-6
 _FEWEST_FREEDOMS = 10  # a stratified split matches a few counts on purpose

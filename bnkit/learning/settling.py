@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnkit.data.cases import Encoder
+from bnkit.data.streams import Stream
+from bnkit.data.table import Chunk
 from bnkit.errors import DataError, NetworkError, listing
 from bnkit.learning.binning import Histograms, histogram, with_edges
 from bnkit.learning.states import ColumnPolicy
 from bnkit.learning.survey import Surveys, survey_column
 from bnkit.model.variable import Variable
-from bnkit.tables.cases import Encoder
-from bnkit.tables.streams import Stream
-from bnkit.tables.table import Chunk
 
 
 class Settled(NamedTuple):

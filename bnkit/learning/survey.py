@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from bnkit.data.cases import measurements
+from bnkit.data.columns import Column
 from bnkit.model.labels import MISSING_MARKERS, canonical, folded, label_of
 from bnkit.model.numerals import number_of
 from bnkit.model.variable import UNOBSERVED, Variable
 from bnkit.runtime.arrays import Array
-from bnkit.tables.cases import measurements
-from bnkit.tables.columns import Column
 
 MOST_NUMERIC_STATES = 30
 MOST_TEXT_STATES = 1000

@@ -6,10 +6,10 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pandas as pd
 
+from bnkit.data.cases import Cases
 from bnkit.inference.counting import Families
 from bnkit.model.model import Model
 from bnkit.runtime.arrays import Array
-from bnkit.tables.cases import Cases
 
 
 @dataclass(frozen=True)

@@ -8,18 +8,18 @@ from sklearn.metrics import roc_curve
 
 from bnkit.analysis.evaluation import Trial, Validation, evaluate
 from bnkit.causal.guard import guard_of
+from bnkit.data.cases import expected_columns
+from bnkit.data.sources import open_table
+from bnkit.data.table import Table
 from bnkit.errors import NetworkError, listing
 from bnkit.learning.fitting import fit, with_options
 from bnkit.learning.overlap import has_learnt_from
-from bnkit.learning.structure.learner import learn_again
+from bnkit.learning.search.learner import learn_again
 from bnkit.model.display import ShownAsText, printable, text_table
 from bnkit.model.model import Model
 from bnkit.model.options import READING_OPTIONS
 from bnkit.model.variable import Variable
 from bnkit.runtime.atomic import FilePath
-from bnkit.tables.cases import expected_columns
-from bnkit.tables.sources import open_table
-from bnkit.tables.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

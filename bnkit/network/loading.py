@@ -127,9 +127,9 @@ def learn(
     `columns` chooses among the columns. Numbers get `bins` quantiles. `bootstrap` is a number of
     resamplings, which give each arc a confidence. The options of `fit` apply too.
     """
-    from bnkit.learning.structure import learner
-    from bnkit.tables.cases import expected_columns
-    from bnkit.tables.sources import open_table
+    from bnkit.data.cases import expected_columns
+    from bnkit.data.sources import open_table
+    from bnkit.learning.search import learner
 
     search = {name: options.pop(name) for name in learner.SEARCH_OPTIONS if name in options}
     resamplings = options.pop("bootstrap", 0)

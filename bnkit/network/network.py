@@ -153,9 +153,9 @@ class Network:
         return self._learn(data, decay, options)
 
     def _learn(self, data: Any, decay: float | None, options: dict[str, Any]) -> "Network":
+        from bnkit.data.cases import expected_columns
+        from bnkit.data.sources import open_table
         from bnkit.learning.fitting import fit, with_options
-        from bnkit.tables.cases import expected_columns
-        from bnkit.tables.sources import open_table
 
         model = with_options(self._model, options)
         table = open_table(data, expected_columns(model), model.options)

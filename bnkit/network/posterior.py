@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bnkit.analysis.decisions import TIE
+from bnkit.analysis.costs import TIE
 from bnkit.errors import EvidenceError, NetworkError, listing
 from bnkit.inference.engine import Engine
 from bnkit.model.display import (

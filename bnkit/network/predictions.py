@@ -9,21 +9,21 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bnkit.analysis.decisions import cost_matrix, decide
+from bnkit.analysis.costs import cost_matrix, decide
 from bnkit.analysis.scoring import RowScorer
 from bnkit.causal.guard import guard_of
+from bnkit.data.cases import expected_columns, warn_of_unmatched
+from bnkit.data.decoding import as_text, decoded, decoded_like, with_gaps_filled
+from bnkit.data.frames import FrameTable
+from bnkit.data.output import as_frame, write_rows
+from bnkit.data.sources import is_dask_frame, open_table
+from bnkit.data.table import Chunk, Table
 from bnkit.errors import DataError, require_choice, require_options
 from bnkit.inference.engine import Engine
 from bnkit.model.numerals import number_of
 from bnkit.model.options import READING_OPTIONS
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.atomic import FilePath
-from bnkit.tables.cases import expected_columns, warn_of_unmatched
-from bnkit.tables.decoding import as_text, decoded, decoded_like, with_gaps_filled
-from bnkit.tables.frames import FrameTable
-from bnkit.tables.output import as_frame, write_rows
-from bnkit.tables.sources import is_dask_frame, open_table
-from bnkit.tables.table import Chunk, Table
 
 
 class Scoring:

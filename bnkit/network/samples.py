@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bnkit.data.decoding import decoded, typed_states
+from bnkit.data.output import is_parquet, write_rows
+from bnkit.data.table import CELLS_IN_A_CHUNK
 from bnkit.errors import TooLargeError
 from bnkit.inference.engine import Engine
 from bnkit.inference.sampling import sample_blocks
@@ -14,9 +17,6 @@ from bnkit.model.evidence import Findings
 from bnkit.runtime.atomic import FilePath
 from bnkit.runtime.memory import HOW_TO_RAISE, memory_limit
 from bnkit.runtime.progress import report_progress
-from bnkit.tables.decoding import decoded, typed_states
-from bnkit.tables.output import is_parquet, write_rows
-from bnkit.tables.table import CELLS_IN_A_CHUNK
 
 
 def sample_frame(engine: Engine, findings: Findings, count: int, seed: int | None) -> pd.DataFrame:

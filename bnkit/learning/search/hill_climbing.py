@@ -4,8 +4,8 @@ import graphlib
 
 import numpy as np
 
-from bnkit.learning.structure.constraints import Constraints, as_matrix
-from bnkit.learning.structure.scores import Scorer, members
+from bnkit.learning.search.constraints import Constraints, as_matrix
+from bnkit.learning.search.scores import Scorer, members
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.progress import report_progress
 from bnkit.runtime.threads import in_parallel

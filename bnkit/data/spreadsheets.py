@@ -10,21 +10,21 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
-from bnkit.errors import DataError, listing, suggestion
-from bnkit.model.labels import label_of
-from bnkit.model.options import LearnOptions
-from bnkit.tables.frames import FrameTable, frame_overviews
-from bnkit.tables.headers import (
+from bnkit.data.frames import FrameTable, frame_overviews
+from bnkit.data.headers import (
     MOST_TITLE_ROWS,
     Header,
     find_header,
     is_repeated_header,
     require_one_header,
 )
-from bnkit.tables.output import as_arrow
-from bnkit.tables.streams import LocalStream
-from bnkit.tables.table import Chunk, Expected, describe_row
-from bnkit.tables.unsaved_cells import unsaved_cells
+from bnkit.data.output import as_arrow
+from bnkit.data.streams import LocalStream
+from bnkit.data.table import Chunk, Expected, describe_row
+from bnkit.data.unsaved_cells import unsaved_cells
+from bnkit.errors import DataError, listing, suggestion
+from bnkit.model.labels import label_of
+from bnkit.model.options import LearnOptions
 
 
 class SheetTable(FrameTable):

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from bnkit.data.streams import Stream
+from bnkit.data.table import Chunk, ColumnFinder, Table
 from bnkit.errors import DataError
 from bnkit.model.labels import is_absent, label_of
-from bnkit.tables.streams import Stream
-from bnkit.tables.table import Chunk, ColumnFinder, Table
 
 
 def weighted_chunks(table: Table, names: Iterable[str], weights: str | None) -> Stream:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from bnkit.data.cases import Cases
+from bnkit.data.streams import LocalStream
 from bnkit.inference import rows
 from bnkit.inference.engine import Engine
 from bnkit.learning.fitting import fit_cases
 from bnkit.model.model import Model
 from bnkit.model.node import Node
 from bnkit.runtime.threads import spans
-from bnkit.tables.cases import Cases
-from bnkit.tables.streams import LocalStream
 
 _MOST_COPIES = 1000
 

@@ -11,13 +11,13 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 
+from bnkit.data import columnar
+from bnkit.data.frames import FrameTable
+from bnkit.data.streams import LocalStream
+from bnkit.data.table import Chunk, Expected, Table
 from bnkit.errors import DataError, listing, suggestion
 from bnkit.model.labels import folded
 from bnkit.model.options import LearnOptions
-from bnkit.tables import columnar
-from bnkit.tables.frames import FrameTable
-from bnkit.tables.streams import LocalStream
-from bnkit.tables.table import Chunk, Expected, Table
 
 _PARQUET = (".parquet", ".pq")
 _FEATHER = (".feather", ".arrow", ".ipc")
@@ -43,7 +43,7 @@ def open_table(
     a blank is a state; but one who scores rows needs an answer for it.
     """
     if is_dask_frame(data):
-        from bnkit.tables.cluster import DaskTable
+        from bnkit.data.cluster import DaskTable
 
         return DaskTable(data, expected, options.decimal)
     if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame | pd.Series):
@@ -150,10 +150,10 @@ def _open_file(
     if suffix in _FEATHER:
         return columnar.open_feather(path, label, options.decimal)
     if suffix in _WORKBOOKS:
-        from bnkit.tables.spreadsheets import SheetTable
+        from bnkit.data.spreadsheets import SheetTable
 
         return SheetTable(path, label, expected, options, keeps_empty_rows)
-    from bnkit.tables.delimited import DelimitedTable
+    from bnkit.data.delimited import DelimitedTable
 
     return DelimitedTable(path, label, expected, options, keeps_empty_rows)
 

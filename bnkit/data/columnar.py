@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bnkit.data.columns import Column, column_of
+from bnkit.data.output import as_frame, plainly_typed, unused_name
+from bnkit.data.overview import Overview, Overviews, WholeTable, overview_of
+from bnkit.data.streams import LocalStream
+from bnkit.data.table import Chunk, ColumnFinder, Places, describe_row, rows_in_a_chunk
 from bnkit.errors import DataError
 from bnkit.runtime.progress import report_progress
 from bnkit.runtime.threads import spans
-from bnkit.tables.columns import Column, column_of
-from bnkit.tables.output import as_frame, plainly_typed, unused_name
-from bnkit.tables.overview import Overview, Overviews, WholeTable, overview_of
-from bnkit.tables.streams import LocalStream
-from bnkit.tables.table import Chunk, ColumnFinder, Places, describe_row, rows_in_a_chunk
 
 _NAMELESS_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 

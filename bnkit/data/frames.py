@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bnkit.data.columns import Column, column_of
+from bnkit.data.output import as_arrow
+from bnkit.data.overview import Overviews, WholeTable, overview_of
+from bnkit.data.streams import LocalStream
+from bnkit.data.table import Chunk, ColumnFinder, Places, rows_in_a_chunk
 from bnkit.model.labels import folded, name_of
 from bnkit.runtime.progress import report_progress
 from bnkit.runtime.threads import spans
-from bnkit.tables.columns import Column, column_of
-from bnkit.tables.output import as_arrow
-from bnkit.tables.overview import Overviews, WholeTable, overview_of
-from bnkit.tables.streams import LocalStream
-from bnkit.tables.table import Chunk, ColumnFinder, Places, rows_in_a_chunk
 
 
 def describe_index(label: Any) -> str:

@@ -11,11 +11,11 @@ from typing import Any
 import dask
 import pandas as pd
 
-from bnkit.tables.frames import FrameTable, column_names, frame_overviews
-from bnkit.tables.output import as_arrow
-from bnkit.tables.overview import Overview, Overviews, WholeTable
-from bnkit.tables.streams import Step
-from bnkit.tables.table import ColumnFinder
+from bnkit.data.frames import FrameTable, column_names, frame_overviews
+from bnkit.data.output import as_arrow
+from bnkit.data.overview import Overview, Overviews, WholeTable
+from bnkit.data.streams import Step
+from bnkit.data.table import ColumnFinder
 
 _FAN_IN = 8
 

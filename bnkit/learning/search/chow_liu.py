@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from bnkit.data.cases import Cases
+from bnkit.data.streams import LocalStream
+from bnkit.data.table import Places
 from bnkit.errors import NetworkError
-from bnkit.learning.structure.constraints import Constraints
-from bnkit.learning.structure.scores import Scorer
+from bnkit.learning.search.constraints import Constraints
+from bnkit.learning.search.scores import Scorer
 from bnkit.learning.trees import best_tree, pair_information
-from bnkit.tables.cases import Cases
-from bnkit.tables.streams import LocalStream
-from bnkit.tables.table import Places
 
 
 def chow_liu(scorer: Scorer, constraints: Constraints) -> list[int]:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.csv
 
+from bnkit.data.headers import MOST_TITLE_ROWS, Header, find_header, require_one_header
 from bnkit.errors import DataError
 from bnkit.model.numerals import number_of
-from bnkit.tables.headers import MOST_TITLE_ROWS, Header, find_header, require_one_header
 
 _SEPARATORS = ",;\t|"
 

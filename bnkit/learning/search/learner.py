@@ -8,24 +8,24 @@ from typing import Any
 
 import numpy as np
 
+from bnkit.data.cases import Cases
+from bnkit.data.table import Table
 from bnkit.errors import require_count
 from bnkit.learning.fitting import NO_VARIABLES, fit_cases, nameless_columns
 from bnkit.learning.report import Report
-from bnkit.learning.structure.bootstrap import bootstrap
-from bnkit.learning.structure.chow_liu import chow_liu
-from bnkit.learning.structure.completing import completed, unmerged
-from bnkit.learning.structure.constraints import Constraints, read_constraints, read_search
-from bnkit.learning.structure.hill_climbing import ancestors, hill_climb
-from bnkit.learning.structure.orders import search_orders
-from bnkit.learning.structure.preparing import candidates, gather, in_standard_order, prepare
-from bnkit.learning.structure.scores import Scorer, members
+from bnkit.learning.search.bootstrap import bootstrap
+from bnkit.learning.search.chow_liu import chow_liu
+from bnkit.learning.search.completing import completed, unmerged
+from bnkit.learning.search.constraints import Constraints, read_constraints, read_search
+from bnkit.learning.search.hill_climbing import ancestors, hill_climb
+from bnkit.learning.search.orders import search_orders
+from bnkit.learning.search.preparing import candidates, gather, in_standard_order, prepare
+from bnkit.learning.search.scores import Scorer, members
 from bnkit.learning.tally import with_functions_filled
 from bnkit.model.model import Model
 from bnkit.model.node import require_table_fits
 from bnkit.model.search import Search
 from bnkit.model.variable import Variable
-from bnkit.tables.cases import Cases
-from bnkit.tables.table import Table
 
 _IMPUTATION_ROUNDS = 5
 _LIKELY_NEIGHBOURS = 30

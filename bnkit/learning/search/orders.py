@@ -11,14 +11,14 @@ import math
 
 import numpy as np
 
-from bnkit.learning.structure.constraints import Constraints
-from bnkit.learning.structure.hill_climbing import (
+from bnkit.learning.search.constraints import Constraints
+from bnkit.learning.search.hill_climbing import (
     LEAST_GAIN,
     hill_climb,
     parents_first,
     total_score,
 )
-from bnkit.learning.structure.scores import Scorer, members
+from bnkit.learning.search.scores import Scorer, members
 from bnkit.runtime.progress import report_progress
 
 _MOST_NODES_FOR_EXHAUSTIVE = 8

@@ -10,9 +10,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as compute
 
+from bnkit.data.columns import Column
 from bnkit.model.labels import MISSING_MARKERS
 from bnkit.model.numerals import PATTERNS
-from bnkit.tables.columns import Column
 
 _WITNESSES = 1000
 

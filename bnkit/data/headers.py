@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
+from bnkit.data.overview import Overview
+from bnkit.data.table import Expected
 from bnkit.errors import DataError
 from bnkit.model.labels import MISSING_MARKERS, folded
 from bnkit.model.numerals import number_of
 from bnkit.model.variable import UNKNOWN, Variable
-from bnkit.tables.overview import Overview
-from bnkit.tables.table import Expected
 
 MOST_TITLE_ROWS = 100
 

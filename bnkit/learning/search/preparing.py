@@ -5,6 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from bnkit.data.cases import Cases, Encoder, find_columns
+from bnkit.data.streams import Stream
+from bnkit.data.table import Places, Table
+from bnkit.data.weights import weighted_chunks
 from bnkit.errors import DataError, NetworkError, listing
 from bnkit.inference.engine import require_room
 from bnkit.learning.fitting import as_declared, one_node_for_each_column
@@ -14,10 +18,6 @@ from bnkit.learning.tally import merge_repeats
 from bnkit.model.graph import without_tables
 from bnkit.model.model import Model
 from bnkit.model.variable import Variable
-from bnkit.tables.cases import Cases, Encoder, find_columns
-from bnkit.tables.streams import Stream
-from bnkit.tables.table import Places, Table
-from bnkit.tables.weights import weighted_chunks
 
 MOST_COLUMNS = 2000
 

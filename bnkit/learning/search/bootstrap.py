@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bnkit.learning.structure.constraints import as_matrix
-from bnkit.learning.structure.scores import Scorer
+from bnkit.learning.search.constraints import as_matrix
+from bnkit.learning.search.scores import Scorer
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.progress import report_progress
 from bnkit.runtime.threads import in_parallel

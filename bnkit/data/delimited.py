@@ -10,16 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as compute
 import pyarrow.csv
 
+from bnkit.data.columns import Column, Values, narrowed
+from bnkit.data.headers import is_repeated_header
+from bnkit.data.overview import Overviews, WholeTable, overview_of
+from bnkit.data.streams import LocalStream
+from bnkit.data.table import Chunk, ColumnFinder, Expected, Places, rows_in_a_chunk
+from bnkit.data.text_layout import MOST_ROW_BYTES, find_layout
 from bnkit.model.options import LearnOptions
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.progress import report_progress
 from bnkit.runtime.threads import in_parallel, spans
-from bnkit.tables.columns import Column, Values, narrowed
-from bnkit.tables.headers import is_repeated_header
-from bnkit.tables.overview import Overviews, WholeTable, overview_of
-from bnkit.tables.streams import LocalStream
-from bnkit.tables.table import Chunk, ColumnFinder, Expected, Places, rows_in_a_chunk
-from bnkit.tables.text_layout import MOST_ROW_BYTES, find_layout
 
 _BLOCK_BYTES = 2**20
 _MOST_BLOCKS_IN_A_CHUNK = 32

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from bnkit.data.columns import Column
+from bnkit.data.streams import Stream
 from bnkit.errors import DataError, suggestion
 from bnkit.model.labels import folded
 from bnkit.model.numerals import number_of
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
-from bnkit.tables.columns import Column
-from bnkit.tables.streams import Stream
 
 CELLS_IN_A_CHUNK = 4_000_000
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnkit.data.columns import Values
+from bnkit.data.table import Chunk, ColumnFinder, Places, Table
 from bnkit.errors import DataError, listing, warn
 from bnkit.model.labels import canonical, folded, label_of, trimmed
 from bnkit.model.model import Model
 from bnkit.model.numerals import number_of
 from bnkit.model.variable import UNKNOWN, UNOBSERVED, Variable
 from bnkit.runtime.arrays import Array
-from bnkit.tables.columns import Values
-from bnkit.tables.table import Chunk, ColumnFinder, Places, Table
 
 
 class Cases(NamedTuple):
