@@ -173,7 +173,7 @@ def compiled_knowledge():
     )
     for name in NAMES:
         net = network(name)
-        if net._engine.kept_plan().work > MOST_TERMS_TO_COMPILE:
+        if net._solver.planner.kept_plan().work > MOST_TERMS_TO_COMPILE:
             continue
         single, halves = one_target_cases(net), half_the_leaves_cases(net)
         result = in_child(lambda: measure(net, single, halves), 60)

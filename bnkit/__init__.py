@@ -14,7 +14,7 @@ from bnkit.errors import (
     NotIdentifiableError,
     TooLargeError,
 )
-from bnkit.model.evidence import Likelihood
+from bnkit.model.observations import Between, Likelihood
 from bnkit.network.loading import (
     example,
     example_path,
@@ -26,21 +26,22 @@ from bnkit.network.loading import (
     loads,
 )
 from bnkit.network.network import Network
-from bnkit.network.posterior import Posterior
 from bnkit.network.warm_up import warm_up
+from bnkit.results.posterior import Posterior
 from bnkit.runtime.memory import memory_limit, set_memory_limit
 from bnkit.runtime.progress import watch_progress
 from bnkit.runtime.version import VERSION
 
 if TYPE_CHECKING:
     from bnkit.classifiers import TAN, MAPClassifier, NaiveBayes, NetworkClassifier
-    from bnkit.network.pictures import plot_sensitivity, plot_updates
+    from bnkit.network.pictures import plot_scenarios, plot_sensitivity, plot_updates
 
 __version__ = VERSION
 
 __all__ = [
     "TAN",
     "ApproximationError",
+    "Between",
     "BnkitError",
     "BnkitWarning",
     "DataError",
@@ -64,12 +65,17 @@ __all__ = [
     "load",
     "loads",
     "memory_limit",
+    "plot_scenarios",
     "plot_sensitivity",
     "plot_updates",
     "set_memory_limit",
     "warm_up",
     "watch_progress",
 ]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
 def __getattr__(name: str) -> Any:

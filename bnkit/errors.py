@@ -14,6 +14,14 @@ class NetworkError(BnkitError, ValueError):
     """A declaration, a network file or an option is wrong."""
 
 
+class ModelError(NetworkError):
+    """A model's own check failed. A reader turns the node and the key into a place in its file."""
+
+    def __init__(self, message: str, key: str = "", node: str = "") -> None:
+        super().__init__(f"{node}: {message}" if node else message)
+        self.message, self.key, self.node = message, key, node
+
+
 class DataError(BnkitError, ValueError):
     """A table of data cannot be read, or does not fit the network."""
 

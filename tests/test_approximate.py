@@ -166,7 +166,7 @@ def test_samples_follow_the_exact_posterior(compiled, seed):
 
 
 def test_samples_do_not_depend_on_threads_speed_or_destination(monkeypatch, tmp_path):
-    monkeypatch.setattr("bnkit.inference.sampling._CELLS_IN_A_BLOCK", 1)
+    monkeypatch.setattr("bnkit.inference.discrete.sampling._CELLS_IN_A_BLOCK", 1)
     net, drawn = bnkit.example("asia"), []
     for threads, mode in (("1", "never"), ("5", "always")):
         monkeypatch.setenv("BNKIT_THREADS", threads)

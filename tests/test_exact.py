@@ -46,8 +46,8 @@ def test_every_question_equals_enumeration(both_speeds, seed):
 
 @given(seeds)
 def test_search_finds_the_same_maximum_as_enumeration(monkeypatch, seed):
-    monkeypatch.setattr("bnkit.inference.most_probable._QUICK_TERMS", -1)
-    monkeypatch.setattr("bnkit.inference.most_probable._SEARCH_SHARE", 1e9)
+    monkeypatch.setattr("bnkit.inference.discrete.most_probable._QUICK_TERMS", -1)
+    monkeypatch.setattr("bnkit.inference.discrete.most_probable._SEARCH_SHARE", 1e9)
     world = Enumerated(seed, zeros=0)
     evidence, weights = world.evidence()
     table = world.margin(world.joint * weights, [0, 1])
@@ -76,7 +76,7 @@ def test_a_conflict_is_a_smallest_one(seed):
 @given(seed=seeds)
 def test_rows_equal_enumeration(both_speeds, monkeypatch, in_lanes, seed):
     if not in_lanes:
-        monkeypatch.setattr("bnkit.inference.rows._MOST_LANE_CELLS", 0)
+        monkeypatch.setattr("bnkit.inference.discrete.rows._MOST_LANE_CELLS", 0)
     world = Enumerated(seed)
     net, rows = world.net, world.rows(6, missing=0.4)
     scores, logs, filled = net.predict_proba(rows, "n1"), net.log_likelihood(rows), net.impute(rows)

@@ -115,7 +115,7 @@ def test_em_is_unbiased_where_dropping_rows_is_not():
 @given(seed=st.integers(0, 10**6))
 def test_em_climbs_to_a_fixed_point_of_enumeration(compiled, monkeypatch, in_lanes, seed):
     if not in_lanes:
-        monkeypatch.setattr("bnkit.inference.rows._MOST_LANE_CELLS", 0)
+        monkeypatch.setattr("bnkit.inference.discrete.rows._MOST_LANE_CELLS", 0)
     world = Enumerated(seed, noisy=0)
     rows = world.rows(25, missing=0.3)
     net = world.net.without_tables().fit(rows, prior="laplace", tolerance=1e-15)

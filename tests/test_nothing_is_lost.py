@@ -18,7 +18,7 @@ from oracle import grid
 
 import bnkit
 from bnkit.cli import main
-from bnkit.inference.factors import FREE
+from bnkit.engine.factors import FREE
 from bnkit.model.variable import UNOBSERVED
 
 HAND_WRITTEN = "# my notes\ndata: d.csv\nnodes:\n  a: {states: [x, y]}\n  b: {parents: a}\n"

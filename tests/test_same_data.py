@@ -300,8 +300,8 @@ def test_partial_fit_on_measurements_equals_fit(kind, order, size):
 
 
 def test_partial_fit_lets_its_rows_go_and_needs_every_class_before_it_does(monkeypatch):
-    monkeypatch.setattr("bnkit.classifiers.ENOUGH_TO_CHOOSE", 100)
-    monkeypatch.setattr("bnkit.classifiers._MOST_HELD_ROWS", 150)
+    monkeypatch.setattr("bnkit.classifiers.base.ENOUGH_TO_CHOOSE", 100)
+    monkeypatch.setattr("bnkit.classifiers.base._MOST_HELD_ROWS", 150)
     classifier = bnkit.NaiveBayes().partial_fit(X[:100], Y[:100]).partial_fit(X[100:], Y[100:])
     assert classifier._held is None
     assert (

@@ -13,7 +13,8 @@ from oracle import Enumerated, assert_same_tables
 from pytest import approx
 
 import bnkit
-from bnkit.formats.native.schema import BINS_KEYS, FILE_KEYS, NODE_KEYS
+from bnkit.formats.native.nodes import NODE_KEYS
+from bnkit.formats.native.schema import BINS_KEYS, FILE_KEYS
 from bnkit.model.options import OPTION_NAMES
 
 SAVED = Path(__file__).parent / "format_1"

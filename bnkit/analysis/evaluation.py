@@ -14,10 +14,10 @@ from bnkit.analysis.costs import cost_matrix, decide
 from bnkit.analysis.scoring import Notes, RowScorer
 from bnkit.data.cases import Encoder, find_columns
 from bnkit.data.streams import LocalStream
-from bnkit.data.table import Chunk, ColumnFinder, Table
+from bnkit.data.table import Chunk, ColumnFinder, Dataset
 from bnkit.data.weights import weighted_chunks
 from bnkit.errors import DataError, NetworkError, require_count
-from bnkit.inference.engine import Engine
+from bnkit.inference.solvers import solver_for
 from bnkit.model.model import Model
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.progress import report_progress
@@ -26,15 +26,15 @@ _FOLDS = 10
 
 
 class Learner(Protocol):
-    def fit(self, model: Model, rows: Table) -> Model:
+    def fit(self, model: Model, rows: Dataset) -> Model:
         """The states, bins and tables, learnt afresh."""
         ...
 
-    def relearn(self, model: Model, rows: Table) -> Model:
+    def relearn(self, model: Model, rows: Dataset) -> Model:
         """All that data gave the model, its arcs too, learnt afresh."""
         ...
 
-    def has_seen(self, model: Model, rows: Table, weights: str | None) -> bool: ...
+    def has_seen(self, model: Model, rows: Dataset, weights: str | None) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Validation:
     unknown: str
 
     def splits_rows(self, model: Model) -> bool:
-        is_ready = bool(model.nodes) and all(node.is_ready for node in model.nodes)
+        is_ready = bool(model.nodes) and all(node.rule.is_ready for node in model.nodes)
         return self.folds is not None or self.test_size is not None or not is_ready
 
 
@@ -104,7 +104,7 @@ class _Rows:
 
 
 def evaluate(
-    model: Model, table: Table, target: str, learner: Learner, validation: Validation
+    model: Model, table: Dataset, target: str, learner: Learner, validation: Validation
 ) -> Trial:
     weights, is_refitted, why = model.options.weights, validation.splits_rows(model), ""
     if weights and not is_refitted and ColumnFinder(table.names, table.label).find(weights) is None:
@@ -138,9 +138,9 @@ def evaluate(
     posteriors, priors, notes = [], [], Notes()
     for done, (train, test) in enumerate(splits):
         report_progress("Folds", done, len(splits))
-        engine = Engine(learner.relearn(model, held.take(train)) if is_refitted else model)
+        lowered = solver_for(learner.relearn(model, held.take(train)) if is_refitted else model)
         rows = held.take(test)
-        scorer = RowScorer(engine, rows, position, unknown, "prior", validation.class_prior)
+        scorer = RowScorer(lowered, rows, position, unknown, "prior", validation.class_prior)
         for found, noted in scorer.chunks(rows).map(scorer.posteriors):
             posteriors.append(found)
             priors.append(np.broadcast_to(scorer.prior, found.shape))

@@ -7,32 +7,32 @@ import numpy as np
 import pandas as pd
 
 from bnkit.analysis.costs import finite
+from bnkit.engine.factors import starts
 from bnkit.errors import EvidenceError
-from bnkit.inference.engine import Engine
-from bnkit.inference.factors import starts
-from bnkit.inference.marginals import marginals
-from bnkit.inference.posterior import posterior
+from bnkit.inference.discrete.lowering import Lowered
+from bnkit.inference.discrete.marginals import marginals
+from bnkit.inference.discrete.posterior import posterior
 from bnkit.model.evidence import Findings
 
 
 def next_observation(
-    engine: Engine, findings: Findings, target: int, costs: Mapping[Any, float] | None
+    lowered: Lowered, findings: Findings, target: int, costs: Mapping[Any, float] | None
 ) -> pd.DataFrame:
     """One pass of all marginals for each state of the target gives every pair's joint."""
-    model, bounds = engine.model, starts(engine.factors.sizes)
-    belief = posterior(engine, findings, [target])
+    model, bounds = lowered.model, starts(lowered.factors.sizes)
+    belief = posterior(lowered, findings, [target])
     others = findings.without(target)
     end = bounds[len(model.nodes)]
     joint = np.zeros((len(belief), end))
     for state in np.flatnonzero(belief).tolist():
         supposed = Findings(others.hard | {target: state}, others.soft)
-        joint[state] = belief[state] * marginals(engine, supposed)[:end]
+        joint[state] = belief[state] * marginals(lowered, supposed)[:end]
     chances = joint.sum(axis=0)
     after = np.divide(joint, chances, out=np.zeros_like(joint), where=chances > 0)
     ratios = np.divide(after, belief[:, None], out=np.ones_like(joint), where=joint > 0)
     bits = np.add.reduceat((joint * np.log2(ratios)).sum(axis=0), bounds[: len(model.nodes)])
 
-    prices = _prices(engine, costs)
+    prices = _prices(lowered, costs)
     candidates = [node for node in prices if node != target and node not in findings.hard]
     frame = pd.DataFrame(
         {"bits": np.where(bits > 1e-14, bits, 0)[candidates]},
@@ -56,9 +56,9 @@ def next_observation(
     return frame.sort_values(ranking, ascending=False, kind="stable")
 
 
-def _prices(engine: Engine, costs: Mapping[Any, float] | None) -> dict[int, float]:
+def _prices(lowered: Lowered, costs: Mapping[Any, float] | None) -> dict[int, float]:
     """With costs, only what has one can be observed."""
-    model = engine.model
+    model = lowered.model
     if costs is None:
         return {at: 1.0 for at, node in enumerate(model.nodes) if not node.variable.hidden}
     if not hasattr(costs, "items"):

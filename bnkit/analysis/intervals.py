@@ -2,18 +2,17 @@
 
 import numpy as np
 
+from bnkit.engine.factors import table_in
 from bnkit.errors import NetworkError
-from bnkit.inference.derivatives import joint_slopes
-from bnkit.inference.engine import Engine
-from bnkit.inference.factors import table_in
+from bnkit.inference.discrete.derivatives import joint_slopes
+from bnkit.inference.discrete.lowering import Lowered
 from bnkit.model.evidence import Findings
-from bnkit.model.node import Node
 from bnkit.model.priors import pseudo_counts
-from bnkit.runtime.arrays import Array
+from bnkit.model.rules import Table
 
 
 def credible_interval(
-    engine: Engine, findings: Findings, targets: list[int], cell: int, level: float
+    lowered: Lowered, findings: Findings, targets: list[int], cell: int, level: float
 ) -> tuple[float, float]:
     """The central interval of a Beta with the delta method's variance (Van Allen et al., 2008).
 
@@ -24,23 +23,25 @@ def credible_interval(
         raise NetworkError(
             f"the level of an interval is between 0 and 1, such as 0.95; got {level}"
         )
-    model = engine.model
-    mean, of_joint, of_evidence = joint_slopes(engine, findings, targets, cell)
+    model = lowered.model
+    mean, of_joint, of_evidence = joint_slopes(lowered, findings, targets, cell)
     slopes, variance, rests_on_counts = of_joint - mean * of_evidence, 0.0, False
     for position, node in enumerate(model.nodes):
-        if node.table is None or (node.counts is None and node.strength is None):
+        rule = node.rule
+        if not isinstance(rule, Table) or (rule.counts is None and rule.strength is None):
             continue
-        takes_part = bool(table_in(engine.factors, of_evidence, position).any())
+        takes_part = bool(table_in(lowered.factors, of_evidence, position).any())
         if takes_part and model.is_learnt_blind(position):
             raise NetworkError(
                 f"there is no interval: the table of {node.name} involves a node that the data "
                 "never showed. So its counts do not say how far it can be trusted"
             )
         rests_on_counts |= takes_part
-        cases = pseudo_counts(model, node).sum(axis=1) + _cases_seen(node)
-        slope = np.where(node.table > 0, table_in(engine.factors, slopes, position), 0)
-        centred = slope - (node.table * slope).sum(axis=1, keepdims=True)
-        variance += float(((node.table * centred**2).sum(axis=1) / (cases + 1)).sum())
+        table, cases = model.full_table(node), pseudo_counts(model, node).sum(axis=1)
+        cases = cases if rule.seen is None else cases + rule.seen.sum(axis=1).clip(0)
+        slope = np.where(table > 0, table_in(lowered.factors, slopes, position), 0)
+        centred = slope - (table * slope).sum(axis=1, keepdims=True)
+        variance += float(((table * centred**2).sum(axis=1) / (cases + 1)).sum())
     if not rests_on_counts:
         raise NetworkError(
             "there is no interval: the tables behind this answer have no counts. Learn them from "
@@ -58,10 +59,3 @@ def credible_interval(
     size = max(mean * (1 - mean) / variance - 1, 1e-3)
     low, high = betaincinv(mean * size, (1 - mean) * size, [(1 - level) / 2, (1 + level) / 2])
     return float(low), float(high)
-
-
-def _cases_seen(node: Node) -> Array | float:
-    if node.counts is None:
-        return 0.0
-    seen = node.counts if node.inferred is None else node.counts - node.inferred
-    return np.asarray(seen.sum(axis=1).clip(0))

@@ -8,11 +8,11 @@ import numpy as np
 from bnkit.analysis.costs import class_shares
 from bnkit.data.cases import Cases, Encoder, find_columns, name_rows
 from bnkit.data.streams import Stream
-from bnkit.data.table import Chunk, Table
+from bnkit.data.table import Chunk, Dataset
 from bnkit.errors import DataError, ImpossibleEvidenceError, listing, require_choice
-from bnkit.inference import conflicts, rows
-from bnkit.inference.engine import Engine
-from bnkit.inference.posterior import TINY, posterior
+from bnkit.inference.discrete import conflicts, rows
+from bnkit.inference.discrete.lowering import Lowered
+from bnkit.inference.discrete.posterior import TINY, posterior
 from bnkit.model.evidence import Findings
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
@@ -42,18 +42,18 @@ class RowScorer:
 
     def __init__(
         self,
-        engine: Engine,
-        table: Table,
+        lowered: Lowered,
+        table: Dataset,
         target: int | None = None,
         unknown: str = "error",
         impossible: str = "error",
         class_prior: Any = None,
     ) -> None:
         require_choice("unknown", unknown, ("error", "missing"))
-        self.engine, self._target, self._impossible = engine, target, impossible
-        model = engine.model
+        self.lowered, self._target, self._impossible = lowered, target, impossible
+        model = lowered.model
         self.found_columns = find_columns(model, table)
-        self.columns = _usable_columns(engine, table, self.found_columns, target)
+        self.columns = _usable_columns(lowered, table, self.found_columns, target)
         learnt = (n.name for n in model.nodes if n.counts is not None and not n.variable.hidden)
         self.absent = [
             name for name in learnt if name not in self.columns and model.positions[name] != target
@@ -64,7 +64,7 @@ class RowScorer:
         self._rebalance = None
         if target is None:
             return
-        self.prior = posterior(engine, Findings({}, {}), [target])
+        self.prior = posterior(lowered, Findings({}, {}), [target])
         if class_prior is not None:
             shares = class_shares(variables[target], class_prior)
             self._rebalance = np.divide(shares, self.prior, out=0 * shares, where=self.prior > 0)
@@ -72,17 +72,17 @@ class RowScorer:
     @property
     def target(self) -> Variable:
         assert self._target is not None
-        return self.engine.model.nodes[self._target].variable
+        return self.lowered.model.nodes[self._target].variable
 
-    def chunks(self, table: Table, with_original: bool = False) -> Stream:
+    def chunks(self, table: Dataset, with_original: bool = False) -> Stream:
         """Chunks small enough for each row's posterior, and for a code for every node."""
         states = 0 if self._target is None else len(self.target.states)
-        unread = (self.engine.size - len(self.columns)) // 4  # codes are a quarter of a number
+        unread = (self.lowered.size - len(self.columns)) // 4  # codes are a quarter of a number
         return table.chunks(self.encode.column_names, with_original, states + unread)
 
     def posteriors(self, chunk: Chunk, as_logs: bool = False) -> tuple[Array, Notes]:
         cases = self.encode(chunk)
-        found, log_totals = rows.score(self.engine, cases.codes, self._target)
+        found, log_totals = rows.score(self.lowered, cases.codes, self._target)
         is_impossible = log_totals == -np.inf
         self._check(cases, is_impossible)
         found[is_impossible] = self.prior
@@ -98,7 +98,7 @@ class RowScorer:
         with np.errstate(divide="ignore"):
             logs = np.log(found)
             if len(faint := np.flatnonzero((found < TINY).any(axis=1) & ~is_prior)):
-                logs[faint] = rows.log_joints(self.engine, cases.take(faint).codes, self._target)
+                logs[faint] = rows.log_joints(self.lowered, cases.take(faint).codes, self._target)
             logs += 0 if self._rebalance is None else np.log(self._rebalance)
         totals = np.logaddexp.reduce(logs, axis=1, keepdims=True)
         if len(ruled_out := np.flatnonzero(totals == -np.inf)):
@@ -107,20 +107,22 @@ class RowScorer:
         return np.asarray(logs - totals)
 
     def log_probabilities(self, chunk: Chunk) -> Array:
-        return np.asarray(np.minimum(rows.score(self.engine, self.encode(chunk).codes, None)[1], 0))
+        return np.asarray(
+            np.minimum(rows.score(self.lowered, self.encode(chunk).codes, None)[1], 0)
+        )
 
     def completions(self, chunk: Chunk) -> Array:
         """Codes (nodes, rows) for the cells that were filled in, and -1 for the others."""
-        cases, model = self.encode(chunk), self.engine.model
+        cases, model = self.encode(chunk), self.lowered.model
         wanted = np.array([model.positions[name] for name in self.columns], np.int64)
-        codes, log_totals = rows.complete(self.engine, cases.codes, wanted)
+        codes, log_totals = rows.complete(self.lowered, cases.codes, wanted)
         is_impossible = log_totals == -np.inf
         self._check(cases, is_impossible)
         return np.where((cases.codes < 0) & ~is_impossible, codes, -1)
 
     def _check(self, cases: Cases, is_impossible: Array) -> None:
         if self._impossible == "error" and len(found := np.flatnonzero(is_impossible)):
-            why = conflicts.impossible(self.engine, rows.case_findings(cases.codes[:, found[0]]))
+            why = conflicts.impossible(self.lowered, rows.case_findings(cases.codes[:, found[0]]))
             first = "in the first, " if len(found) > 1 else ""
             raise ImpossibleRowsError(
                 f"{name_rows(cases.places, found)}: {first}{why}. To carry on past such rows, "
@@ -130,9 +132,9 @@ class RowScorer:
 
 
 def _usable_columns(
-    engine: Engine, table: Table, found: dict[str, str], target: int | None
+    lowered: Lowered, table: Dataset, found: dict[str, str], target: int | None
 ) -> dict[str, str]:
-    model = engine.model
+    model = lowered.model
     withheld = None if target is None else found.get(model.names[target])
     columns = {name: column for name, column in found.items() if column != withheld}
     others = [

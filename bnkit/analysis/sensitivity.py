@@ -6,35 +6,37 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bnkit.inference.derivatives import joint_slopes
-from bnkit.inference.engine import Engine
-from bnkit.inference.factors import starts, table_in
+from bnkit.engine.factors import starts, table_in
+from bnkit.inference.discrete.derivatives import joint_slopes
+from bnkit.inference.discrete.lowering import Lowered
 from bnkit.model.evidence import Findings, question
 from bnkit.model.options import require_positive
+from bnkit.model.rules import NoisyMax
 from bnkit.runtime.arrays import Array
 
 
 class Parameters:
     """Every number that a person or the data set: table entries, noisy effects and leaks."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine, model = engine, engine.model
-        factors = engine.factors
+    def __init__(self, lowered: Lowered) -> None:
+        self._lowered, model = lowered, lowered.model
+        factors = lowered.factors
         labels: list[tuple[str, str]] = []  # for each row
         states: list[str] = []
         tables, cells = [np.empty((0, 1))], [np.empty(0, np.int64)]
         free = [(at, node) for at, node in enumerate(model.nodes) if model.free_parameters(node)]
         for position, node in free:
-            if node.table is not None:
-                given = map(", ".join, _settings(engine, node.parents))
+            if not isinstance(node.rule, NoisyMax):
+                table = model.full_table(node)
+                given = map(", ".join, _settings(lowered, node.parents))
                 labels += [(node.name, text) for text in given]
-                states += node.states * len(node.table)
-                tables.append(node.table)
+                states += node.states * len(table)
+                tables.append(table)
                 cells.append(np.arange(*factors.table_start[position : position + 2]))
-        self._noisy = {position: node.noisy for position, node in free if node.noisy}
+        self._noisy = {at: node.rule for at, node in free if isinstance(node.rule, NoisyMax)}
         self._declared = {}  # for each noisy node, which of its rows are links or the leak
         for position, noisy in self._noisy.items():
-            node, rows = model.nodes[position], np.vstack([*noisy.effects, noisy.leak])
+            node, rows = model.nodes[position], noisy.links
             causes = [f"{p}={state} alone" for p in node.parents for state in model[p].states]
             declared = self._declared[position] = np.append(rows[:-1, 1:].any(axis=1), True)
             labels += [
@@ -73,9 +75,8 @@ class Parameters:
         """Derivatives along each parameter, from free derivatives laid out like the engine's."""
         own = [slopes[self._cells]]
         for position, noisy in self._noisy.items():
-            chain = [
-                table_in(self._engine.factors, slopes, v) for v in self._engine.chains[position]
-            ]
+            links = self._lowered.chains.get(position, [position])
+            chain = [table_in(self._lowered.factors, slopes, link) for link in links]
             own.append(np.vstack(noisy.slopes(chain))[self._declared[position]].ravel())
         free = np.concatenate(own)
         weighted = free * self.values
@@ -85,12 +86,12 @@ class Parameters:
         )
 
 
-def _settings(engine: Engine, parents: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    return itertools.product(*([f"{p}={s}" for s in engine.model[p].states] for p in parents))
+def _settings(lowered: Lowered, parents: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    return itertools.product(*([f"{p}={s}" for s in lowered.model[p].states] for p in parents))
 
 
 def sensitivity(
-    engine: Engine,
+    lowered: Lowered,
     findings: Findings,
     target: int,
     state: int,
@@ -99,7 +100,7 @@ def sensitivity(
 ) -> pd.DataFrame:
     """A posterior is a ratio of two straight lines in any one parameter, so its range is exact."""
     require_positive("change", change)
-    probability, *slopes = joint_slopes(engine, findings, [target], state)
+    probability, *slopes = joint_slopes(lowered, findings, [target], state)
     of_joint, of_evidence = map(parameters.covaried, slopes)
     values, derivative = parameters.values, of_joint - probability * of_evidence
     ends = []
@@ -112,6 +113,6 @@ def sensitivity(
     order = np.argsort(-np.abs(derivative))
     names = ["value", "derivative", "low", "high"]
     frame = pd.DataFrame(columns[:, order].T, parameters.index.take(order), names, copy=False)
-    asked = question(engine.model, [target], findings, engine.model.nodes[target].states[state])
+    asked = question(lowered.model, [target], findings, lowered.model.nodes[target].states[state])
     frame.attrs = {"question": asked, "probability": probability}
     return frame

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnkit.inference import rows
-from bnkit.inference.engine import Engine
+from bnkit.inference.discrete import rows
+from bnkit.inference.solvers import solver_for
 from bnkit.model.model import Model
+from bnkit.model.rules import Table
 from bnkit.runtime.arrays import Array
 
 
@@ -16,10 +17,10 @@ class UnseenCombinations:
     def __init__(self, model: Model, target: int) -> None:
         nodes = []
         for node in model.nodes:
-            if node.counts is not None and node.strength is None:
+            if node.counts is not None and not node.rule.needs_fixed_states:
                 counts = np.where(node.counts.any(axis=1, keepdims=True), node.counts, 1)
-                nodes.append(replace(node, table=counts / counts.sum(axis=1, keepdims=True)))
-        self._target, self._engine = target, Engine(model.with_nodes(nodes))
+                nodes.append(replace(node, rule=Table(counts / counts.sum(axis=1, keepdims=True))))
+        self._target, self._lowered = target, solver_for(model.with_nodes(nodes))
 
     def count(self, codes: Array) -> int:
-        return int((rows.score(self._engine, codes, self._target)[1] == -np.inf).sum())
+        return int((rows.score(self._lowered, codes, self._target)[1] == -np.inf).sum())

@@ -20,7 +20,9 @@ _CURE = (
 class Guard:
     def __init__(self, model: Model, doubtful: frozenset[str]) -> None:
         self._model, self._doubtful, self._forced = model, doubtful, frozenset(model.forced)
-        before = {node.name: node.cut_parents or node.parents for node in model.nodes}
+        before = {node.name: node.parents for node in model.nodes}
+        before |= {name: rule.cut_parents for name, rule in model.forced.items()}
+        self._drawn = {name for name, rule in model.forced.items() if rule.state is None}
         self._graph = project(before, doubtful)
         self._after = project({node.name: node.parents for node in model.nodes}, ())
         self._blind = {name for at, name in enumerate(model.names) if model.is_learnt_blind(at)}
@@ -56,6 +58,8 @@ class Guard:
 
     def _doubt(self, outcomes: frozenset[str], given: frozenset[str]) -> str | None:
         """A hidden outcome is passed over: its states mean only what the fit made them mean."""
+        if self._drawn - given:  # a mixture of effects is conditioned as a whole
+            outcomes, given = outcomes | given - self._doubtful, given & self._doubtful
         outcomes, given = outcomes - self._doubtful - self._forced - given, given - self._forced
         above = self._above(outcomes | given)
         if not (outcomes and above & self._forced and above & self._blind):

@@ -1,17 +1,13 @@
 """The application, and the arguments that several commands share."""
 
-import csv
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
+from bnkit.cli.evidence import fields_of, read_settings
 from bnkit.errors import EvidenceError, NetworkError, suggestion
-from bnkit.model.evidence import Likelihood
-from bnkit.model.labels import split_setting
-from bnkit.model.numerals import exact_number, has_doubtful_comma
-from bnkit.model.variable import UNKNOWN
 from bnkit.network import loading
 from bnkit.network.network import Network
 from bnkit.runtime.memory import set_memory_limit
@@ -31,17 +27,20 @@ Net = Annotated[str, Parameter(help="A network file, or the name of a bundled ex
 Data = Annotated[
     str, Parameter(help="A CSV, TSV, Parquet, Feather or Excel file, or a quoted glob.")
 ]
-Findings = Annotated[
+Finding = Annotated[
     str,
     Parameter(
-        help="NAME=STATE, NAME=A,B for one of some states, or NAME=A:0.8,B:0.1 for a likelihood."
+        help="NAME=STATE; NAME=A,B for either; 'NAME>=13' for a range; NAME=A:0.8,B:0.1 for a likelihood."
     ),
 ]
+Scenario = Annotated[str | None, Parameter(help="Start from the findings of this scenario.")]
 Output = Annotated[Path, Parameter(name=["--output", "-o"], help="The file to write.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print the result as JSON.")]
 Do = Annotated[
     list[str] | None,
-    Parameter(help="NAME=STATE: force a node, whatever its causes. May be repeated."),
+    Parameter(
+        help="NAME=STATE or NAME=A:0.25,B:0.75: force a node, whatever its causes. May be repeated."
+    ),
 ]
 MemoryLimit = Annotated[
     str | None, Parameter(help="The most working memory, such as 8GB. [default: 4GB]")
@@ -124,10 +123,6 @@ class Deciding(Options):
         return options | ({"costs": costs} if costs else {})
 
 
-def fields_of(text: str) -> list[str]:
-    return next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
-
-
 def open_network(
     name: str, memory_limit: str | None = None, do: list[str] | None = None, **options: Any
 ) -> Network:
@@ -140,39 +135,4 @@ def open_network(
             )
         name = str(loading.example_path(name))
     network = loading.load(name, **options)
-    return network.do(read_findings(network, do)) if do else network
-
-
-def read_findings(network: Network, texts: Any) -> dict[str, Any]:
-    model = network._model
-    evidence: dict[str, Any] = {}
-    for text in texts:
-        setting = split_setting(text, network)
-        if setting is None:
-            raise EvidenceError(
-                f"write a finding as NAME=STATE, with no spaces round the =; got {text!r}"
-            )
-        variable, value = model[setting[0]].variable, setting[1]
-        if variable.name in evidence:
-            raise EvidenceError(
-                f"{variable.name} is given twice; for one of some states, write NAME=A,B"
-            )
-        evidence[variable.name], parts = value, fields_of(value)
-        if not value.strip():
-            raise EvidenceError(
-                f"{text!r} gives no state; leave {variable.name} out if it is not observed"
-            )
-        if variable.bins and "," in value and exact_number(value) is not None:
-            raise EvidenceError(
-                f"{text!r} could be one number or two; write a decimal point, or name the bins"
-            )
-        if variable.match(value) == UNKNOWN and any(
-            part.partition("=")[0] in network for part in parts[1:] if "=" in part
-        ):
-            raise EvidenceError(f"put spaces between findings, not commas: {text!r}")
-        if variable.match(value) == UNKNOWN and len(parts) > 1 and not has_doubtful_comma(value):
-            is_weighted = all(":" in part and variable.match(part) == UNKNOWN for part in parts)
-            evidence[variable.name] = (
-                Likelihood(dict(p.rsplit(":", 1) for p in parts)) if is_weighted else parts
-            )
-    return evidence
+    return network.do(read_settings(network, do)) if do else network

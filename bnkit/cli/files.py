@@ -7,20 +7,21 @@ from cyclopts import Parameter
 
 from bnkit.cli.app import (
     Do,
-    Findings,
+    Finding,
     Json,
     MemoryLimit,
     Method,
     Net,
     Output,
+    Scenario,
     app,
     open_network,
-    read_findings,
 )
+from bnkit.cli.evidence import read_findings
 from bnkit.cli.output import report
 from bnkit.errors import BnkitError, listing
-from bnkit.model.display import text_table
 from bnkit.network import loading
+from bnkit.results.result import text_table
 
 _MOST_TABLES = 20
 
@@ -44,11 +45,7 @@ def show(
         parts = tables if nodes else [network, network.description, repr(rule), *tables]
         report("\n\n".join(filter(None, map(str, parts))))
         return
-    described = {}
-    for view in views:
-        table = network._model[view.name].table
-        described[view.name] = {"states": view.states, "parents": view.parents, "kind": view.kind}
-        described[view.name] |= {} if table is None else {"table": table.tolist()}
+    described = {view.name: view.to_dict() for view in views}
     result = {
         "name": network.name,
         "chain_rule": str(rule),
@@ -69,8 +66,10 @@ def check(net: Net, /, *, as_json: Json = False) -> None:
         raise
     waiting = [name for name in network if network[name].kind == "unlearnt"]
     lines = [f"{net} is valid: {len(network):,} nodes, {len(network.arcs):,} arcs"]
-    lines += [f"Still to learn from data: {listing(waiting)}"] * bool(waiting)
-    lines += [str(network.report)] * bool(network.report)
+    if waiting:
+        lines.append(f"Still to learn from data: {listing(waiting)}")
+    if network.report:
+        lines.append(str(network.report))
     result = {
         "ok": True,
         "errors": [],
@@ -85,8 +84,9 @@ def check(net: Net, /, *, as_json: Json = False) -> None:
 def draw(
     net: Net,
     /,
-    *findings: Findings,
+    *findings: Finding,
     output: Output,
+    scenario: Scenario = None,
     target: Annotated[str | None, Parameter(help="A node to highlight.")] = None,
     view: Annotated[
         str | None, Parameter(help="graph, bars (the default with findings) or tables.")
@@ -102,7 +102,10 @@ def draw(
 ) -> None:
     """Draw the network as PNG, SVG or PDF."""
     network = open_network(net, memory_limit, do)
-    evidence, options = read_findings(network, findings) or None, (method or Method()).given()
+    evidence, options = (
+        read_findings(network, findings, scenario) or None,
+        (method or Method()).given(),
+    )
     network.draw(
         output,
         evidence,
@@ -145,15 +148,11 @@ def compare(
     draw: Annotated[Path | None, Parameter(help="Also draw the differences to this file.")] = None,
     as_json: Json = False,
 ) -> None:
-    """The arcs that a network adds, misses and reverses, against a reference."""
+    """The nodes, arcs and tables in which a network differs from a reference."""
     result = open_network(net).compare(open_network(reference))
     if draw:
         result.draw(draw)
-    report(
-        result,
-        {key: getattr(result, key) for key in ("shd", "added", "missing", "reversed")},
-        as_json,
-    )
+    report(result, result.to_dict(), as_json)
 
 
 @app.command(sort_key=14)

@@ -1,7 +1,7 @@
 """Commands that learn from data, or measure against it."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -14,13 +14,15 @@ from bnkit.cli.app import (
     Net,
     Output,
     app,
-    fields_of,
     open_network,
 )
+from bnkit.cli.evidence import fields_of
 from bnkit.cli.output import report
+from bnkit.errors import NetworkError
 from bnkit.formats.files import require_replaceable, require_writable_format
+from bnkit.model.labels import split_setting
 from bnkit.network import loading
-from bnkit.network.network import Network
+from bnkit.network.network import Network, origin_of
 from bnkit.runtime.memory import set_memory_limit
 
 Arcs = Annotated[list[str] | None, Parameter(help="An arc, as PARENT,CHILD. May be repeated.")]
@@ -41,6 +43,9 @@ def fit(
         float | None, Parameter(help="Update, and keep this share of the old counts.")
     ] = None,
     relearn: Relearn = False,
+    column: Annotated[
+        list[str] | None, Parameter(help="NODE=COLUMN, where their names differ. May be repeated.")
+    ] = None,
     learning: Learning | None = None,
     memory_limit: MemoryLimit = None,
     as_json: Json = False,
@@ -49,8 +54,12 @@ def fit(
     require_writable_format(output)
     is_update, options = update or decay is not None, (learning or Learning()).given()
     network = open_network(net, memory_limit, fit=is_update)
-    require_replaceable(output, network._origin)
+    require_replaceable(output, origin_of(network))
     network = network.without_tables() if relearn else network
+    settings: Any = [split_setting(text, network) for text in column or ()]
+    if None in settings:
+        raise NetworkError("write a column as NODE=COLUMN, such as sex=gender")
+    options["columns"] = dict(settings) or None
     if is_update:
         network = network.update(data, 1.0 if decay is None else decay, **options)
     else:
@@ -92,19 +101,18 @@ def learn(
     )
     first = open_network(start, fit=False) if start else None
     if first:
-        require_replaceable(output, first._origin)
+        require_replaceable(output, origin_of(first))
+    options = (learning or Learning()).given() | {"method": method, "score": score}
     network = loading.learn(
         data,
         start=first,
         columns=fields_of(columns) if columns else None,
-        method=method,
-        score=score,
         required=required,
         forbidden=forbidden,
         tiers=map(fields_of, tier or ()),
         max_parents=max_parents,
         bootstrap=bootstrap,
-        **(learning or Learning()).given(),
+        **options,
     )
     _save(network, output, as_json)
     if draw:

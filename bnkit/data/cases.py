@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnkit.data.columns import Values
-from bnkit.data.table import Chunk, ColumnFinder, Places, Table
+from bnkit.data.table import Chunk, ColumnFinder, Dataset, Places
 from bnkit.errors import DataError, listing, warn
 from bnkit.model.labels import canonical, folded, label_of, trimmed
 from bnkit.model.model import Model
@@ -46,7 +46,7 @@ def expected_columns(model: Model, with_weights: bool = True) -> dict[str, Varia
     return expected
 
 
-def find_columns(model: Model, table: Table, required: Iterable[str] = ()) -> dict[str, str]:
+def find_columns(model: Model, table: Dataset, required: Iterable[str] = ()) -> dict[str, str]:
     """The table's column for each node that has one: its `column`, or else its own name."""
     finder, required = ColumnFinder(table.names, table.label), set(required)
     columns: dict[str, str] = {}
@@ -68,7 +68,7 @@ def find_columns(model: Model, table: Table, required: Iterable[str] = ()) -> di
 
 
 def warn_of_unmatched(
-    model: Model, table: Table, columns: dict[str, str], spared: Collection[str] = ()
+    model: Model, table: Dataset, columns: dict[str, str], spared: Collection[str] = ()
 ) -> None:
     """Nodes without columns beside columns without nodes suggest a name that differs.
 
@@ -78,7 +78,7 @@ def warn_of_unmatched(
         node.variable.column or node.name
         for node in model.nodes
         if not (node.name in columns or node.name in spared)
-        and not (node.variable.hidden or node.is_deterministic or node.cut_parents is not None)
+        and not (node.variable.hidden or node.rule.is_deterministic or node.name in model.forced)
     ]
     used = {*map(folded, columns.values()), folded(model.options.weights or ""), ""}
     unused = [name for name in table.names if folded(name) not in used]

@@ -16,7 +16,7 @@ from bnkit.data.overview import Overviews, WholeTable, overview_of
 from bnkit.data.streams import LocalStream
 from bnkit.data.table import Chunk, ColumnFinder, Expected, Places, rows_in_a_chunk
 from bnkit.data.text_layout import MOST_ROW_BYTES, find_layout
-from bnkit.model.options import LearnOptions
+from bnkit.model.options import Reading
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.progress import report_progress
 from bnkit.runtime.threads import in_parallel, spans
@@ -38,14 +38,14 @@ class DelimitedTable:
         path: Path,
         label: str,
         expected: Expected,
-        options: LearnOptions,
+        reading: Reading,
         keeps_empty_rows: bool,
     ) -> None:
         self.label, self.paths, self._expected = label, frozenset([path]), expected
         self._layout, self.names, head = find_layout(
-            path, label, expected, options.encoding, keeps_empty_rows
+            path, label, expected, reading.encoding, keeps_empty_rows
         )
-        self.whole = WholeTable(self._overviews, options.decimal, self._layout.separator)
+        self.whole = WholeTable(self._overviews, reading.decimal, self._layout.separator)
         self._quotes_are_closed = False
         self._block_bytes = min(max(_BLOCK_BYTES, 64 * max(map(len, head))), MOST_ROW_BYTES)
         self._has_rows = len(head) > self._layout.header_lines

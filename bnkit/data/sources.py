@@ -14,10 +14,10 @@ import pandas as pd
 from bnkit.data import columnar
 from bnkit.data.frames import FrameTable
 from bnkit.data.streams import LocalStream
-from bnkit.data.table import Chunk, Expected, Table
+from bnkit.data.table import Chunk, Dataset, Expected
 from bnkit.errors import DataError, listing, suggestion
 from bnkit.model.labels import folded
-from bnkit.model.options import LearnOptions
+from bnkit.model.options import Reading
 
 _PARQUET = (".parquet", ".pq")
 _FEATHER = (".feather", ".arrow", ".ipc")
@@ -33,10 +33,10 @@ def is_dask_frame(data: Any) -> bool:
 def open_table(
     data: Any,
     expected: Expected,
-    options: LearnOptions,
+    reading: Reading,
     keeps_empty_rows: bool = False,
     optional: Collection[str] = (),
-) -> Table:
+) -> Dataset:
     """The `expected` columns find a file's header, separator and sheet, and name an array's columns.
 
     An array may leave out the `optional` ones. A row with no cell filled teaches nothing, unless
@@ -45,20 +45,20 @@ def open_table(
     if is_dask_frame(data):
         from bnkit.data.cluster import DaskTable
 
-        return DaskTable(data, expected, options.decimal)
+        return DaskTable(data, expected, reading.decimal)
     if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame | pd.Series):
-        return columnar.open_arrow(data, options.decimal)
+        return columnar.open_arrow(data, reading.decimal)
     patterns = data if isinstance(data, list | tuple) and data else [data]
     if not all(isinstance(pattern, str | os.PathLike) for pattern in patterns):
         frame = _as_frame(data, list(expected), optional)
-        return FrameTable(frame, expected=expected, decimal=options.decimal)
+        return FrameTable(frame, expected=expected, decimal=reading.decimal)
     keeps_empty_rows |= any(v and v.blank >= 0 for v in expected.values())
     tables = []
     for path in (path for pattern in patterns for path in matching(os.fspath(pattern))):
         if os.path.isdir(path):
-            tables += _open_folder(Path(path), options.decimal)
+            tables += _open_folder(Path(path), reading.decimal)
         else:
-            tables.append(_open_file(path, expected, options, keeps_empty_rows))
+            tables.append(_open_file(path, expected, reading, keeps_empty_rows))
     return tables[0] if len(tables) == 1 else _Files(tables)
 
 
@@ -136,9 +136,7 @@ def _open_folder(folder: Path, decimal: str | None) -> list[Any]:
     return tables
 
 
-def _open_file(
-    label: str, expected: Expected, options: LearnOptions, keeps_empty_rows: bool
-) -> Any:
+def _open_file(label: str, expected: Expected, reading: Reading, keeps_empty_rows: bool) -> Any:
     path = Path(label)
     suffix = path.suffix.lower()
     if suffix in _ARCHIVES or path.name.lower().endswith((".tar.gz", ".tar.bz2")):
@@ -146,16 +144,16 @@ def _open_file(
     if suffix in _OTHERS:
         raise DataError(f"{label} is not a table of data; give a CSV, TSV, Parquet or Excel file")
     if suffix in _PARQUET:
-        return columnar.open_parquet(path, label, options.decimal, {})
+        return columnar.open_parquet(path, label, reading.decimal, {})
     if suffix in _FEATHER:
-        return columnar.open_feather(path, label, options.decimal)
+        return columnar.open_feather(path, label, reading.decimal)
     if suffix in _WORKBOOKS:
         from bnkit.data.spreadsheets import SheetTable
 
-        return SheetTable(path, label, expected, options, keeps_empty_rows)
+        return SheetTable(path, label, expected, reading, keeps_empty_rows)
     from bnkit.data.delimited import DelimitedTable
 
-    return DelimitedTable(path, label, expected, options, keeps_empty_rows)
+    return DelimitedTable(path, label, expected, reading, keeps_empty_rows)
 
 
 class _Files:

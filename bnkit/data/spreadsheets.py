@@ -24,7 +24,7 @@ from bnkit.data.table import Chunk, Expected, describe_row
 from bnkit.data.unsaved_cells import unsaved_cells
 from bnkit.errors import DataError, listing, suggestion
 from bnkit.model.labels import label_of
-from bnkit.model.options import LearnOptions
+from bnkit.model.options import Reading
 
 
 class SheetTable(FrameTable):
@@ -33,13 +33,13 @@ class SheetTable(FrameTable):
         path: Path,
         label: str,
         expected: Expected,
-        options: LearnOptions,
+        reading: Reading,
         keeps_empty_rows: bool,
     ) -> None:
         try:
             with path.open("rb") as file:
                 book = CalamineWorkbook.from_filelike(file)
-            sheet, header = _choose_sheet(book, label, expected, options.sheet)
+            sheet, header = _choose_sheet(book, label, expected, reading.sheet)
             rows = _rows(book, sheet)
         except (CalamineError, OSError) as error:
             raise DataError(f"cannot read {label}: {error}") from None
@@ -58,7 +58,7 @@ class SheetTable(FrameTable):
         for number in [*blank, *headers]:
             del cases[number]
         frame = pd.DataFrame(list(cases.values()), list(cases), names, dtype=object)
-        super().__init__(frame, label, (), options.decimal, partial(describe_row, label))
+        super().__init__(frame, label, (), reading.decimal, partial(describe_row, label))
         self.paths = frozenset([path])
         self._dropped = +Counter({"blank": len(blank), "repeated headers": len(headers)})
 

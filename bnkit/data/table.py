@@ -75,7 +75,7 @@ class Chunk(NamedTuple):
         return column.values.numbers
 
 
-class Table(Protocol):
+class Dataset(Protocol):
     label: str
     names: list[str]
     paths: frozenset[Path]  # the files that it reads

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from bnkit.data.streams import Stream
-from bnkit.data.table import Chunk, ColumnFinder, Table
+from bnkit.data.table import Chunk, ColumnFinder, Dataset
 from bnkit.errors import DataError
 from bnkit.model.labels import is_absent, label_of
 
 
-def weighted_chunks(table: Table, names: Iterable[str], weights: str | None) -> Stream:
+def weighted_chunks(table: Dataset, names: Iterable[str], weights: str | None) -> Stream:
     """Chunks of the named columns, weighted by the column `weights` if there is one."""
     if not weights:
         return table.chunks(list(dict.fromkeys(names)))

@@ -76,7 +76,8 @@ class Lettering:
         lacking = {ord(character) for text in texts for character in printable(text)} - {ord("\n")}
         for family in [*self.families, *sorted(installed)]:
             if lacking and "Last Resort" not in family and (covered := lacking & _glyphs(family)):
-                self.families += [family] * (family not in self.families)
+                if family not in self.families:
+                    self.families.append(family)
                 lacking -= covered
         if lacking:
             warn(

@@ -1,4 +1,4 @@
-"""Charts of results: a posterior, a belief as it is updated, a tornado, ROC and calibration."""
+"""Charts of results: a posterior, scenarios, a belief being updated, a tornado, ROC and calibration."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -26,6 +26,7 @@ from bnkit.runtime.atomic import FilePath
 _COLOURS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, GREY)
 _DASHES = ("solid", "dashed", "dashdot", "dotted")
 _MOST_BARS = 40
+_MOST_PANELS = 12
 
 Curve = tuple[str, Array, Array]
 
@@ -78,7 +79,8 @@ def posterior_chart(
 ) -> Picture:
     """`ranges` is (states, 2): a whisker for each bar."""
     kept = np.sort(np.argsort(-probabilities, kind="stable")[:_MOST_BARS])
-    title += f"\nThe {len(kept)} most probable of {len(labels):,}" * (len(kept) < len(labels))
+    if len(kept) < len(labels):
+        title += f"\nThe {len(kept)} most probable of {len(labels):,}"
     labels = [labels[at] for at in kept]
     width = 5.5 + 0.05 * min(max(map(len, labels)), 70)
     figure, [axes], lettering = _chart(title, labels, (width, 0.8 + 0.3 * len(kept)), path)
@@ -96,6 +98,44 @@ def posterior_chart(
     _label_rows(axes, labels, lettering)
     axes.set(xlim=(0, 1.12), xticks=np.linspace(0, 1, 6))
     axes.spines["bottom"].set_bounds(0, 1)
+    return finish(figure, path)
+
+
+def scenario_chart(
+    title: str,
+    rows: Sequence[tuple[str, str]],
+    scenarios: Sequence[str],
+    probabilities: Array,
+    path: FilePath | None,
+) -> Picture:
+    """A panel for each scenario, and a bar for each node and state. A tick marks the first's value."""
+    if len(scenarios) > _MOST_PANELS:
+        title += f"\nThe first {_MOST_PANELS} of {len(scenarios):,} scenarios"
+        scenarios, probabilities = scenarios[:_MOST_PANELS], probabilities[:, :_MOST_PANELS]
+    kept = np.sort(np.argsort(-np.ptp(probabilities, axis=1).round(9), kind="stable")[:_MOST_BARS])
+    if len(kept) < len(rows):
+        title += f"\nThe {len(kept)} states that move most, of {len(rows):,}"
+    if len(scenarios) > 1:
+        title += f"\nA tick marks the value under {scenarios[0]}"
+    labels = [f"{rows[at][0]} = {rows[at][1]}" for at in kept]
+    nodes = list(dict.fromkeys(rows[at][0] for at in kept))
+    colours = [(BLUE, GREEN)[nodes.index(rows[at][0]) % 2] for at in kept]
+    width = 1.6 + 0.07 * min(max(map(len, labels)), 70) + 1.7 * len(scenarios)
+    size, places = (width, 1 + 0.26 * len(kept)), np.arange(len(kept))
+    figure, panels, lettering = _chart(title, [*labels, *scenarios], size, path, len(scenarios))
+    first = probabilities[kept, 0]
+    for axes, name, values in zip(panels, scenarios, probabilities[kept].T, strict=True):
+        axes.barh(places, values, 0.7, color=colours)
+        if axes is not panels[0]:
+            axes.vlines(first, places - 0.42, places + 0.42, color=INK, linewidth=1)
+        for row, value in enumerate(values):
+            axes.text(1.42, row, f"{percent(value)}%", va="center", ha="right", size=9)
+        _label_rows(axes, labels, lettering)
+        axes.tick_params(labelleft=axes is panels[0])
+        heading = "\n".join(lettering.wrapped(shortened(name, 60), 110, 9))
+        axes.set_title(lettering.shown(heading), **lettering.style(9))
+        axes.set(xlim=(0, 1.45), xticks=(0, 0.5, 1), xticklabels=("0", "0.5", "1"))
+        axes.spines["bottom"].set_bounds(0, 1)
     return finish(figure, path)
 
 

@@ -11,6 +11,7 @@ from bnkit.drawing.canvas import percent, shortened
 from bnkit.model.graph import reversible_arcs
 from bnkit.model.model import Model
 from bnkit.model.node import Node
+from bnkit.model.rules import Formula
 from bnkit.runtime.arrays import Array
 
 MOST_BARS = 16
@@ -62,15 +63,13 @@ def graph_scene(model: Model, shown: Sequence[str]) -> Scene:
         for parent, share in itertools.zip_longest(node.parents, node.confidence or ()):
             style = "reversible" if (parent, node.name) in reversible else "plain"
             arcs.append(Arc(parent, node.name, style, share))
-        if node.cut_parents is not None:
+        if node.name in model.forced:
             cards[node.name].role = "intervened"
-            arcs += [Arc(parent, node.name, "cut") for parent in node.cut_parents]
+            arcs += [
+                Arc(parent, node.name, "cut") for parent in model.forced[node.name].cut_parents
+            ]
     arcs = [arc for arc in arcs if arc.parent in cards]
-    forced = [
-        f"do({n.name}={n.states[n.table.argmax()]})"
-        for n in model.nodes
-        if n.cut_parents is not None and n.table is not None
-    ]
+    forced = [f"do({rule.describe(model.family(model[n]))})" for n, rule in model.forced.items()]
     notes = {
         f"Intervention: {', '.join(forced)}. Crossed arcs are cut.": forced,
         "Dashed: the data cannot tell the direction. No learnt arc proves a cause.": reversible,
@@ -116,10 +115,10 @@ def add_tables(scene: Scene, model: Model) -> None:
 
 
 def _table(model: Model, node: Node) -> tuple[list[list[str]], int]:
-    if node.formula:
-        return [[shortened(f"= {node.formula}", 60)]], 1
-    (header, rows, count), states = model.labelled_rows(node), node.states
-    more = ["\N{HORIZONTAL ELLIPSIS}"] * (len(states) > MOST_TABLE_COLUMNS)
+    if isinstance(node.rule, Formula):
+        return [[shortened(f"= {node.rule.text}", 60)]], 1
+    (header, rows, count), states = node.rule.labelled_rows(model.family(node)), node.states
+    more = ["\N{HORIZONTAL ELLIPSIS}"] if len(states) > MOST_TABLE_COLUMNS else []
     cells = [[*header, *states[:MOST_TABLE_COLUMNS], *more]]
     for labels, row in itertools.islice(rows, MOST_TABLE_ROWS):
         cells.append([*labels, *map(percent, row[:MOST_TABLE_COLUMNS]), *more])

@@ -170,7 +170,7 @@ def write(model: Model, rename: bool) -> str:
         given = f" | {', '.join(map(_word, node.parents))}" if node.parents else ""
         lines.append(f"probability ( {_word(node.name)}{given} ) {{")
         for labels, row in zip(
-            model.row_labels(node), model.full_table(node).tolist(), strict=True
+            model.family(node).row_labels(), model.full_table(node).tolist(), strict=True
         ):
             key = f"({', '.join(map(_word, labels))})" if labels else "table"
             lines.append(f"  {key} {', '.join(map(repr, row))};")

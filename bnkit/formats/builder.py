@@ -1,16 +1,21 @@
-"""The one place where other tools' networks are checked and become a model."""
+"""The one place where other tools' networks become a model, and its faults get their lines."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from bnkit.errors import NetworkError, TooLargeError, listing, suggestion
+from bnkit.errors import ModelError, NetworkError, TooLargeError, suggestion
 from bnkit.formats.declaration import BlankRows, Declaration
-from bnkit.model.model import Model, find_cycle
-from bnkit.model.node import Node, faulty_rows, require_table_fits, rescaled
-from bnkit.model.noisy import NoisyMax
-from bnkit.model.variable import MOST_STATES, Variable, describe_row
+from bnkit.model.checks import check_model
+from bnkit.model.distributions import faulty_rows, rescaled
+from bnkit.model.family import Family
+from bnkit.model.model import Model
+from bnkit.model.node import Node
+from bnkit.model.rules import Deterministic, NoisyMax, Table
+from bnkit.model.rules.deterministic import is_function
+from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
 
 ROUNDING = 0.02  # tools that print two decimals write 0.33 three times
@@ -34,7 +39,7 @@ class Builder:
         self._blank_rows: list[BlankRows] = []
 
     def error(self, message: str, node: str = "") -> NetworkError:
-        return NetworkError(f"{self._place()}: {node}{': ' * bool(node)}{message}")
+        return NetworkError(": ".join(filter(None, [self._place(), node, message])))
 
     def unsupported(self, feature: str, node: str) -> NetworkError:
         return self.error(
@@ -45,15 +50,15 @@ class Builder:
         return f"{self._source}:{self._line_of(self.at)}" if self._line_of else self._source
 
     def add_variable(self, variable: Variable) -> None:
-        name, states = variable.name, variable.states
-        if not name.strip():
-            raise self.error("a node has no name")
+        name = variable.name
         if name in self._variables:
             raise self.error("the node is declared twice", name)
-        if not 0 < len(states) <= MOST_STATES:
-            raise self.error(f"a node needs from 1 to {MOST_STATES:,} states", name)
-        if len(set(states)) < len(states) or not all(state.strip() for state in states):
-            raise self.error(f"a state is empty or repeated: {listing(map(repr, states))}", name)
+        if not variable.states:
+            raise self.error("a node needs at least one state", name)
+        try:
+            variable.check()
+        except ModelError as error:
+            raise self.error(error.message, name) from None
         self._variables[name], self._places[name] = variable, self.at
 
     def variable(self, name: str) -> Variable:
@@ -63,12 +68,15 @@ class Builder:
 
     def shape(self, name: str, parents: Sequence[str]) -> tuple[int, int]:
         """The rows and columns of a node's table, if it is within the memory limit."""
-        sizes = [len(self.variable(parent).states) for parent in parents]
-        size = len(self.variable(name).states)
+        family = self._family(name, parents)
         try:
-            return require_table_fits(name, sizes, size), size
+            family.require_room()
         except TooLargeError as error:
             raise OversizedFileError(f"{self._place()}: {error}") from None
+        return family.shape
+
+    def _family(self, name: str, parents: Sequence[str]) -> Family:
+        return Family(self.variable(name), tuple(map(self.variable, parents)))
 
     def numbers(self, text: str, node: str) -> Array:
         """The numbers in a text, between which are spaces or commas."""
@@ -95,9 +103,9 @@ class Builder:
                 self._blank_rows.append(BlankRows(name, blank, self._place()))
                 table = table.copy()
                 table[blank] = 1 / size
-            table = self.distributions(name, table, lambda row: self._describe_row(parents, row))
+            table = self.distributions(name, table, partial(self._describe_row, name, parents))
         table = np.ascontiguousarray(rescaled(table))
-        self._add(Node(self.variable(name), tuple(parents), table))
+        self._add(Node(self.variable(name), tuple(parents), Table(table)))
 
     def add_without_table(self, name: str, parents: Sequence[str]) -> None:
         """A node that waits for data."""
@@ -121,10 +129,12 @@ class Builder:
         for parent, states in zip(parents, codes, strict=True):
             rows = rows * len(self.variable(parent).states) + np.array(states, np.int64)
         given = np.bincount(rows, minlength=count)
-        for row in np.flatnonzero(given > 1)[:1]:
-            raise self.error(f"the row{self._describe_row(parents, row)} is given twice", name)
-        for row in np.flatnonzero(given == 0)[: default is None]:
-            raise self.error(f"there is no row{self._describe_row(parents, row)}", name)
+        if given.max() > 1:
+            row = self._describe_row(name, parents, int(given.argmax()))
+            raise self.error(f"the row{row} is given twice", name)
+        if default is None and not given.all():
+            row = self._describe_row(name, parents, int(given.argmin()))
+            raise self.error(f"there is no row{row}", name)
         table = np.empty((count, size))
         if default is not None:
             table[:] = self._rows(name, [default], size)
@@ -149,16 +159,17 @@ class Builder:
         table[np.arange(rows), self.state_codes(name, results, name)] = 1
         if len(blank := np.flatnonzero([state is None for state in states])):
             self._blank_rows.append(BlankRows(name, blank, self._place()))
-        self._add(Node(variable, tuple(parents), table, is_function=True))
+        self._add(Node(variable, tuple(parents), Deterministic(table)))
 
     def mark_deterministic(self, name: str) -> None:
         """For a node that the file calls so, though it gives it a table of 0 and 1."""
         node = self._nodes[name]
-        if node.table is not None and np.isin(node.table, (0, 1)).all():
-            self._nodes[name] = replace(node, is_function=True)
+        table = node.rule.probabilities if isinstance(node.rule, Table) else None
+        if table is not None and is_function(table):
+            self._nodes[name] = replace(node, rule=Deterministic(table))
 
     def add_noisy(self, name: str, parents: Sequence[str], noisy: NoisyMax) -> None:
-        self._add(Node(self.variable(name), tuple(parents), noisy=noisy))
+        self._add(Node(self.variable(name), tuple(parents), noisy))
 
     def state_codes(self, name: str, states: Sequence[str], asking: str) -> list[int]:
         variable = self.variable(name)
@@ -169,18 +180,17 @@ class Builder:
 
     def distributions(self, name: str, table: Array, describe: Callable[[int], str]) -> Array:
         table = without_negative_rounding(table)
-        for row, fault in faulty_rows(table, ROUNDING):
+        if faults := faulty_rows(table, ROUNDING):
+            row, fault = faults[0]
             raise self.error(fault + describe(row), name)
         return np.ascontiguousarray(rescaled(table))
 
-    def _describe_row(self, parents: Sequence[str], row: int) -> str:
-        return f" for {describe_row(map(self.variable, parents), row)}" if parents else ""
+    def _describe_row(self, name: str, parents: Sequence[str], row: int) -> str:
+        return f" for {self._family(name, parents).describe_row(row)}" if parents else ""
 
     def _add(self, node: Node) -> None:
         if node.name in self._nodes:
             raise self.error("the node has two tables", node.name)
-        if len(set(node.parents)) < len(node.parents):
-            raise self.error("a parent is listed twice", node.name)
         self._nodes[node.name], self._places[node.name] = node, self.at
 
     def describe(self, name: str, title: str, description: str) -> None:
@@ -192,12 +202,14 @@ class Builder:
             raise self.error("the file has no nodes")
         for name, variable in self._variables.items():
             self._nodes.setdefault(name, Node(variable))
-        if cycle := find_cycle({name: node.parents for name, node in self._nodes.items()}):
-            self.at = self._places[cycle[0]]
-            raise self.error(f"the arcs form a cycle: {' -> '.join(cycle)}", cycle[0])
         nodes = (replace(self._nodes[name], variable=v) for name, v in self._variables.items())
         # Formats that insist on a name are given "unknown", by other tools and by ours.
         model = Model(tuple(nodes), "" if self.name == "unknown" else self.name, self.description)
+        try:
+            check_model(model)
+        except ModelError as error:
+            self.at = self._places[error.node]
+            raise self.error(error.message, error.node) from None
         return Declaration(model, blank_rows=tuple(self._blank_rows))
 
 

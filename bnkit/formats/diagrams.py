@@ -26,4 +26,4 @@ def write_mermaid(model: Model, rename: bool) -> str:
 
 
 def _arcs(model: Model) -> list[tuple[int, int]]:
-    return [(p, child) for child in range(len(model.nodes)) for p in model.family(child)[:-1]]
+    return [(p, child) for child in range(len(model.nodes)) for p in model.members(child)[:-1]]

@@ -112,8 +112,9 @@ def _is_as_saved(path: FilePath) -> bool:
         again = _text(read_network(path).model, suffix, rename=False).splitlines()
     except (BnkitError, UnicodeError):
         return False
-    is_older = suffix in _YAML and lines[0] == "bnkit: 1"
-    return lines[1:] == again[1:] and (is_older or lines[0] == again[0])
+    if suffix in _YAML and lines[0] == "bnkit: 1":  # that version quoted less
+        lines, again = ([line.replace('"', "") for line in text[1:]] for text in (lines, again))
+    return lines == again
 
 
 def _text(model: Model, suffix: str, rename: bool) -> str:

@@ -9,8 +9,8 @@ from bnkit.formats.declaration import Declaration
 from bnkit.formats.levels import with_intervals, with_values
 from bnkit.formats.names import with_allowed_names
 from bnkit.formats.tokens import Tokens, names_in, quoted, unquoted, without_brackets
+from bnkit.model.distributions import rescaled
 from bnkit.model.model import Model
-from bnkit.model.node import rescaled
 from bnkit.model.variable import Variable
 
 _KEYWORDS = "net|node|potential|class|discrete|continuous|decision|utility|data|experience"
@@ -125,7 +125,7 @@ def write(model: Model, rename: bool) -> str:
         lines += [*_texts(label=node.variable.title, HR_Desc=node.variable.description), "}"]
     for node in model.nodes:
         groups = [f"({' '.join(map(repr, row))})" for row in model.full_table(node).tolist()]
-        for size in reversed(model.parent_sizes(node)):
+        for size in reversed(model.family(node).sizes):
             starts = range(0, len(groups), size)
             groups = ["(" + "\n    ".join(groups[at : at + size]) + ")" for at in starts]
         given = f" | {' '.join(node.parents)}" if node.parents else ""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from bnkit.errors import ModelError
 from bnkit.model.bins import Bins
 from bnkit.model.labels import label_of
 from bnkit.model.numerals import exact_number
@@ -23,20 +24,28 @@ def with_intervals(variable: Variable, levels: Sequence[float]) -> Variable:
         for edge, follows_point in zip(ends[1:-1], is_point, strict=False)
     ]
     bins = Bins(tuple(edges), variable.states, bounds=(ends[0], ends[-1]), descending=descending)
-    is_sound = all(low <= high for low, high in pairwise([ends[0], *edges, ends[-1]]))
-    is_sound &= len(set(edges)) == len(edges) and all(map(math.isfinite, edges))
-    numbers = map(exact_number, variable.states)
-    if not is_sound or any(
-        n is not None and bins.locate(float(n)) != at for at, n in enumerate(numbers)
-    ):
+    if not all(map(math.isfinite, edges)):
         return variable
-    return replace(variable, bins=bins)
+    return _if_sound(replace(variable, bins=bins), variable)
 
 
 def with_values(variable: Variable, levels: Sequence[float]) -> Variable:
     """Each state stands for one number, unless that would make a label mean two states."""
-    spellings = tuple(map(label_of, levels))
-    has_numbers = any(exact_number(state) is not None for state in variable.states)
-    if has_numbers or not len(set(spellings)) == len(spellings) == len(variable.states):
+    if len(levels) != len(variable.states) or any(map(_is_number, variable.states)):
         return variable
-    return replace(variable, values=tuple((spelling,) for spelling in spellings))
+    return _if_sound(
+        replace(variable, values=tuple((label_of(level),) for level in levels)), variable
+    )
+
+
+def _is_number(state: str) -> bool:
+    return exact_number(state) is not None
+
+
+def _if_sound(numbered: Variable, plain: Variable) -> Variable:
+    """Levels that make no sense leave the states as labels, which is all that the tables need."""
+    try:
+        numbered.check()
+    except ModelError:
+        return plain
+    return numbered

@@ -7,11 +7,11 @@ import numpy as np
 from bnkit.errors import NetworkError
 from bnkit.formats.builder import Builder
 from bnkit.formats.declaration import Declaration
+from bnkit.model.family import row_positions
 from bnkit.model.graph import arcs
 from bnkit.model.labels import label_of
 from bnkit.model.model import Model
 from bnkit.model.node import Node
-from bnkit.model.reordering import row_positions
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
 
@@ -33,7 +33,7 @@ def to_pgmpy(model: Model) -> Any:
                 len(node.states),
                 model.full_table(node).T.copy(),
                 evidence=list(node.parents),
-                evidence_card=model.parent_sizes(node),
+                evidence_card=model.family(node).sizes,
                 state_names={name: list(model[name].states) for name in (node.name, *node.parents)},
             )
         )

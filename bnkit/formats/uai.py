@@ -94,7 +94,7 @@ def _labels(text: str, sizes: list[int], builder: Builder) -> list[list[str]]:
 
 def write(model: Model, rename: bool) -> str:
     count, sizes = str(len(model.nodes)), " ".join(str(len(node.states)) for node in model.nodes)
-    families = map(model.family, range(len(model.nodes)))
+    families = map(model.members, range(len(model.nodes)))
     lines = ["BAYES", count, sizes, count]
     lines += [" ".join(map(str, [len(family), *family])) for family in families]
     for table in map(model.full_table, model.nodes):

@@ -1,6 +1,7 @@
 """GeNIe's XDSL. Submodels only group nodes on the screen, so their nodes are ordinary ones."""
 
 import re
+from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -9,10 +10,10 @@ from bnkit.formats.builder import Builder
 from bnkit.formats.declaration import Declaration
 from bnkit.formats.names import IDENTIFIER, identifier, with_allowed_names
 from bnkit.formats.xml_tree import add_child, line_of, parse_xml, text_in, xml_text
+from bnkit.model.edits.states import reordered
 from bnkit.model.model import Model
 from bnkit.model.node import Node
-from bnkit.model.noisy import NoisyMax
-from bnkit.model.reordering import with_states_reordered
+from bnkit.model.rules import NoisyMax
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
 
@@ -29,9 +30,10 @@ _CHECKED_AGRUM = re.compile(r"aGrUM (1|2|3\.[0-3])\.")
 def read(content: bytes, source: str) -> Declaration:
     root, builder = parse_xml(content, source, "smile"), Builder(source)
     builder.at, nodes = line_of(root), root.findall("nodes/*")
-    for element in root.findall("dynamic/*") + [n for n in nodes if n.get("dynamic") == "plate"]:
-        builder.at = line_of(element)
-        raise builder.unsupported("time slices and temporal arcs", element.get("id", ""))
+    temporal = root.findall("dynamic/*") + [n for n in nodes if n.get("dynamic") == "plate"]
+    if temporal:
+        builder.at = line_of(temporal[0])
+        raise builder.unsupported("time slices and temporal arcs", temporal[0].get("id", ""))
     for element in nodes:
         builder.at, name = line_of(element), element.get("id", "")
         if element.tag not in ("cpt", "deterministic", "noisymax"):
@@ -114,7 +116,9 @@ def write(model: Model, rename: bool) -> str:
     nodes = add_child(root, "nodes")
     genie = add_child(add_child(root, "extensions"), "genie", version="1.0", app="bnkit", name=name)
     _add_comment(genie, model.description)
-    model, depths, widths = _in_genie_order(model), {}, {}  # type: ignore[var-annotated]
+    model = _in_genie_order(model)
+    depths: dict[str, int] = {}
+    widths: dict[int, int] = {}
     for node in (model.nodes[position] for position in model.order):
         _add_node(nodes, model, node)
         depth = depths[node.name] = 1 + max((depths[parent] for parent in node.parents), default=-1)
@@ -135,37 +139,43 @@ def _add_comment(element: Element, text: str) -> None:
         add_child(element, "comment", text.replace("\n", "\\n"))
 
 
-def _stays_noisy(node: Node) -> bool:
+def _kept_noisy(node: Node) -> NoisyMax | None:
     """GeNIe wants each parent to have a state with no effect."""
-    return bool(node.noisy and all((effect[:, 0] == 1).any() for effect in node.noisy.effects))
+    rule = node.rule
+    is_fit = isinstance(rule, NoisyMax) and all(
+        (effect[:, 0] == 1).any() for effect in rule.effects
+    )
+    return rule if isinstance(rule, NoisyMax) and is_fit else None
 
 
 def _in_genie_order(model: Model) -> Model:
     """The same network, with the states of each noisy node listed mildest last."""
-    orders = {n.name: n.noisy.grades[::-1] for n in model.nodes if n.noisy and _stays_noisy(n)}
-    return with_states_reordered(model, orders)
+    model = replace(model, scenarios={})
+    for name in model.names:
+        noisy = _kept_noisy(model[name])
+        if noisy and noisy.grades != _mildest_last(len(noisy.grades)):
+            model = reordered(model, name, noisy.grades[::-1])
+    return model
 
 
 def _add_node(nodes: Element, model: Model, node: Node) -> None:
-    table = None if _stays_noisy(node) else model.full_table(node)
-    is_deterministic = node.is_deterministic
-    tag = "noisymax" if table is None else "deterministic" if is_deterministic else "cpt"
-    element = add_child(nodes, tag, id=node.name)
+    noisy = _kept_noisy(node)
+    tag = "deterministic" if node.rule.is_deterministic else "cpt"
+    element = add_child(nodes, "noisymax" if noisy else tag, id=node.name)
     for state in node.states:
         add_child(element, "state", id=state)
     if node.parents:
         add_child(element, "parents", " ".join(node.parents))
-    if table is not None and is_deterministic:
-        add_child(
-            element, "resultingstates", " ".join(node.states[s] for s in table.argmax(axis=1))
-        )
-    elif table is not None:
-        add_child(element, "probabilities", _numbers(table))
-    elif node.noisy:
-        orders = [np.argsort(effect[:, 0] == 1, kind="stable") for effect in node.noisy.effects]
-        rows = [effect[order] for effect, order in zip(node.noisy.effects, orders, strict=True)]
+    if noisy:
+        orders = [np.argsort(effect[:, 0] == 1, kind="stable") for effect in noisy.effects]
+        rows = [effect[order] for effect, order in zip(noisy.effects, orders, strict=True)]
         add_child(element, "strengths", _numbers(np.concatenate(orders)))
-        add_child(element, "parameters", _numbers(np.vstack([*rows, node.noisy.leak])[:, ::-1]))
+        add_child(element, "parameters", _numbers(np.vstack([*rows, noisy.leak])[:, ::-1]))
+    elif node.rule.is_deterministic:
+        results = (node.states[state] for state in model.full_table(node).argmax(axis=1))
+        add_child(element, "resultingstates", " ".join(results))
+    else:
+        add_child(element, "probabilities", _numbers(model.full_table(node)))
 
 
 def _numbers(array: Array) -> str:

@@ -3,14 +3,15 @@
 import numpy as np
 
 from bnkit.data.cases import Encoder, find_columns
-from bnkit.data.table import Table
+from bnkit.data.table import Dataset
 from bnkit.data.weights import weighted_chunks
+from bnkit.engine.factors import table_in
 from bnkit.errors import DataError
-from bnkit.inference.engine import Engine
-from bnkit.inference.factors import table_in
-from bnkit.learning.em import expectation
+from bnkit.inference.solvers import solver_for
+from bnkit.learning.estimators.tables import expectation
 from bnkit.learning.tally import Tallier
 from bnkit.model.model import Model
+from bnkit.model.rules import Table
 from bnkit.runtime.arrays import Array
 
 _ROUNDING = 1e-6
@@ -18,7 +19,7 @@ _FEWEST_FREEDOMS = 10  # a stratified split matches a few counts on purpose
 _CHANCE = 1e-4
 
 
-def has_learnt_from(model: Model, table: Table, weights: str | None) -> bool:
+def has_learnt_from(model: Model, table: Dataset, weights: str | None) -> bool:
     """Whether these are the rows that the counts came from, or some of them, or them and more.
 
     Then one set of counts fits inside the other in every cell. Fresh rows may fit too, so the two
@@ -33,11 +34,12 @@ def has_learnt_from(model: Model, table: Table, weights: str | None) -> bool:
     cases = weighted_chunks(table, columns.values(), weights).map(encode)
     tally, to_infer = cases.total_and_keep(tallier)
     shown = tallier.by_node(tally.counts + tally.shown_counts)
-    pairs = []
-    for position, counts in known.items():
-        inferred = model.nodes[position].inferred
-        if shown[position].any():
-            pairs.append((counts if inferred is None else counts - inferred, shown[position]))
+    rules = {at: node.rule for at, node in enumerate(model.nodes) if isinstance(node.rule, Table)}
+    pairs = [
+        (seen, shown[at])
+        for at in known
+        if (seen := rules[at].seen) is not None and shown[at].any()
+    ]
     slack = _ROUNDING * max(tally.weight, 1)
     is_part = all((now <= then + slack).all() for then, now in pairs)
     is_whole = all((then <= now + slack).all() for then, now in pairs)
@@ -46,12 +48,12 @@ def has_learnt_from(model: Model, table: Table, weights: str | None) -> bool:
     if not tally.rows_to_infer:
         return False
     # Where cells are hidden, the rows that EM learnt from give its counts again.
-    engine, direct = Engine(model), tallier.by_node(tally.counts)
+    lowered, direct = solver_for(model), tallier.by_node(tally.counts)
     try:
-        expected = to_infer.total(lambda part: expectation(engine, part)).counts
+        expected = to_infer.total(lambda part: expectation(lowered, part)).counts
     except DataError:
         return False
-    totals = ((direct[at] + table_in(engine.factors, expected, at), known[at]) for at in known)
+    totals = ((direct[at] + table_in(lowered.factors, expected, at), known[at]) for at in known)
     return all(
         abs(now.sum() - then.sum()) <= slack and np.allclose(now, then, rtol=0.005, atol=0.1)
         for now, then in totals

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bnkit.data.cases import Cases
-from bnkit.inference.counting import Families
+from bnkit.engine.kernels.counting import Families
 from bnkit.model.model import Model
+from bnkit.model.rules import NoisyMax
 from bnkit.runtime.arrays import Array
 
 
@@ -33,9 +34,13 @@ class Tallier:
 
     def __init__(self, model: Model, present: list[int]) -> None:
         self._model, self._present = model, present
-        self._counted = [position for position, node in enumerate(model.nodes) if not node.noisy]
+        self._counted = [
+            position
+            for position, node in enumerate(model.nodes)
+            if not isinstance(node.rule, NoisyMax)
+        ]
         self._sizes = [len(node.states) for node in model.nodes]
-        self._families = Families(self._sizes, [model.family(p) for p in self._counted])
+        self._families = Families(self._sizes, [model.members(p) for p in self._counted])
 
     def by_node(self, counts: Array) -> dict[int, Array]:
         return dict(zip(self._counted, self._families.tables(counts), strict=True))
@@ -74,17 +79,17 @@ class Tallier:
     def _needs_inference(self, is_missing: Array) -> Array:
         informed = ~is_missing
         for position in reversed(self._model.order):
-            for parent in self._model.family(position)[:-1]:
+            for parent in self._model.members(position)[:-1]:
                 informed[parent] |= informed[position]
         return np.asarray((informed & is_missing).any(axis=0))
 
     def _noisy_log_likelihood(self, codes: Array, weights: Array) -> float:
         total = 0.0
         for position, node in enumerate(self._model.nodes):
-            if node.noisy:
+            if isinstance(node.rule, NoisyMax):
                 rows = (weights > 0) & (codes[position] >= 0)
-                *causes, states = codes[self._model.family(position)][:, rows]
-                chances = node.noisy.rows(causes)[np.arange(len(states)), states]
+                *causes, states = codes[self._model.members(position)][:, rows]
+                chances = node.rule.rows(causes)[np.arange(len(states)), states]
                 with np.errstate(divide="ignore"):
                     total += float(weights[rows] @ np.log(chances))
         return total
@@ -92,13 +97,15 @@ class Tallier:
 
 def with_functions_filled(model: Model, codes: Array) -> Array:
     """A deterministic node is as good as seen in a row that shows its parents."""
-    functions = [position for position in model.order if model.nodes[position].is_deterministic]
+    functions = [
+        position for position in model.order if model.nodes[position].rule.is_deterministic
+    ]
     codes = codes.copy() if functions else codes
     for position in functions:
-        node, parents = model.nodes[position], codes[model.family(position)[:-1]]
+        node, parents = model.nodes[position], codes[model.members(position)[:-1]]
         cases = np.flatnonzero((codes[position] < 0) & (parents >= 0).all(axis=0))
         if node.parents:
-            rows = np.ravel_multi_index(tuple(parents[:, cases]), model.parent_sizes(node))
+            rows = np.ravel_multi_index(tuple(parents[:, cases]), model.family(node).sizes)
             codes[position, cases] = model.full_table(node).argmax(axis=1)[rows]
     return codes
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from bnkit.data.cases import Cases
 from bnkit.data.streams import Stream
+from bnkit.engine.factors import starts
 from bnkit.errors import TooLargeError
-from bnkit.inference.factors import starts
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.memory import HOW_TO_RAISE, cell_limit, describe_cells
 from bnkit.runtime.threads import spans

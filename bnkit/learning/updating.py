@@ -1,11 +1,14 @@
 """Carrying counts over into an update, which keeps the bins and so must not keep hasty ones."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from bnkit.errors import DataError
+from bnkit.errors import DataError, NetworkError, listing
 from bnkit.learning.survey import are_measurements
+from bnkit.model.family import row_positions
 from bnkit.model.model import Model
-from bnkit.model.reordering import row_positions
+from bnkit.model.rules import Table
 from bnkit.runtime.arrays import Array
 
 ENOUGH_TO_CHOOSE = 10_000  # cases, after which more would hardly change what a column becomes
@@ -14,13 +17,34 @@ _FEWEST_FOR_NO_CUT = 30  # with fewer cases, even a strong feature may not pay f
 _CURE = "call fit on all the rows, or on a shuffled sample of them first; or declare its `bins`"
 
 
-def carried(before: Model, model: Model, position: int, counts: Array) -> Array:
-    """Old counts, in a table that new states may have widened."""
-    family = [model.nodes[member] for member in model.family(position)]
-    moved = [np.array([m.variable.codes[s] for s in before[m.name].states]) for m in family]
-    widened = np.zeros(model.table_shape(model.nodes[position]))
-    widened.ravel()[row_positions([len(m.states) for m in family], moved)] = counts.ravel()
-    return widened
+def require_counts(model: Model) -> None:
+    if edited := [node.name for node in model.nodes if node.rule.kind == "stand-in"]:
+        raise NetworkError(
+            f"an edit cost {listing(edited)} the counts that an update adds to; call fit on all the "
+            "rows, or keep the table as an expert's with with_table"
+        )
+
+
+def with_old_counts(before: Model, model: Model, decay: float) -> Model:
+    """The counts times the decay, in tables that new states may have widened."""
+
+    def carried(position: int, counts: Array | None) -> Array | None:
+        if counts is None:
+            return None
+        family = [model.nodes[member] for member in model.members(position)]
+        moved = [np.array([m.variable.codes[s] for s in before[m.name].states]) for m in family]
+        widened = np.zeros(model.family(model.nodes[position]).shape)
+        widened.ravel()[row_positions([len(m.states) for m in family], moved)] = counts.ravel()
+        return decay * widened
+
+    nodes = []
+    for position, node in enumerate(model.nodes):
+        if isinstance(node.rule, Table):
+            counts, inferred = (
+                carried(position, each) for each in (node.counts, node.rule.inferred)
+            )
+            nodes.append(replace(node, rule=replace(node.rule, counts=counts, inferred=inferred)))
+    return model.with_nodes(nodes)
 
 
 def require_lasting_choices(before: Model, model: Model) -> None:
@@ -37,8 +61,8 @@ def require_lasting_choices(before: Model, model: Model) -> None:
                     f"{node.name} got a state for each of its first few numbers, but it turns out "
                     f"to hold measurements, and an update cannot bin what is counted; {_CURE}"
                 )
-        elif bins and bins.supervised and not bins.edges:
-            classes = before[bins.supervised].counts
+        elif bins and bins.is_learnt and not bins.edges:
+            classes = before[bins.supervised].counts if bins.supervised else None
             has_one_class = classes is not None and np.count_nonzero(classes.sum(axis=0)) < 2
             if has_one_class or cases < _FEWEST_FOR_NO_CUT:
                 rows = "rows of one class" if has_one_class else f"only {cases:,.3g} cases"

@@ -6,7 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from bnkit.errors import ModelError
 from bnkit.model.labels import label_of
+from bnkit.model.numerals import exact_number
 from bnkit.runtime.arrays import Array
 
 OUT_OF_BOUNDS = -2
@@ -50,6 +52,35 @@ class Bins:
         """Each state's lower and upper end."""
         rising = list(pairwise([self.bounds[0], *(self.edges or ()), self.bounds[1]]))
         return rising[::-1] if self.descending else rising
+
+    def check(self) -> None:
+        if (self.edges is None and not self.is_learnt) or (self.quantiles and self.supervised):
+            raise ModelError("bins need one of edges, quantiles and supervised", "bins")
+        if self.quantiles is not None and not 2 <= self.quantiles <= 1000:
+            raise ModelError("quantiles is a number of bins, from 2 to 1,000", "bins.quantiles")
+        if any(low >= high for low, high in pairwise(self.edges or ())):
+            raise ModelError("the edges must rise", "bins.edges")
+        if any(not self.bounds[0] <= edge <= self.bounds[1] for edge in self.edges or ()):
+            raise ModelError("the edges must lie within the bounds", "bins.edges")
+        if self.labels is not None:
+            self._check_labels(self.labels)
+
+    def _check_labels(self, labels: tuple[str, ...]) -> None:
+        count = (self.quantiles or 0) if self.edges is None else len(self.edges) + 1
+        if self.supervised is not None:
+            raise ModelError(
+                "supervised bins take no labels, as their number is learnt", "bins.labels"
+            )
+        if len(labels) != count:
+            advice = "; give only the inner edges, as the outer bins are open-ended"
+            message = f"there are {count} bins but {len(labels)} labels"
+            raise ModelError(message + advice if len(labels) < count else message, "bins.labels")
+        for state, label in enumerate(labels):
+            number = exact_number(label)
+            if number is not None and (self.is_learnt or self.locate(float(number)) != state):
+                raise ModelError(
+                    f"the label {label} could be taken for a number to bin", "bins.labels"
+                )
 
     def locate(self, numbers: Array | float) -> Array:
         """The state of each number, or OUT_OF_BOUNDS."""

@@ -63,6 +63,10 @@ def factor_text(name: str, parents: tuple[str, ...]) -> str:
     return f"P({name} | {', '.join(parents)})" if parents else f"P({name})"
 
 
+def entry_text(name: str, state: object, given: str) -> str:
+    return f"P({name}={state} | {given})" if given else f"P({name}={state})"
+
+
 def _latex_text(text: str) -> str:
     # Escapes go outside \text, where LaTeX, MathJax and KaTeX all read them alike.
     parts = (f"}}{{{_LATEX_ESCAPES[c]}}}\\text{{" if c in _LATEX_ESCAPES else c for c in text)

@@ -2,29 +2,19 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnkit.errors import EvidenceError, UnknownNameError, listing
-from bnkit.model.labels import label_of
+from bnkit.errors import EvidenceError, UnknownNameError, listing, suggestion
+from bnkit.model.labels import folded, label_of
 from bnkit.model.model import Model
 from bnkit.model.numerals import number_of
+from bnkit.model.observations import Between, Likelihood
 from bnkit.model.variable import UNKNOWN, UNOBSERVED, Variable
 from bnkit.runtime.arrays import Array
 
-Evidence = Mapping[Any, Any] | None
-
-
-@dataclass(frozen=True)
-class Likelihood:
-    """Soft evidence: how likely what was seen is under each state. Only the ratios matter.
-
-    Every state needs a weight, so that none is ruled out by oversight.
-    """
-
-    weights: Mapping[Any, Any]
+Evidence = Mapping[Any, Any] | str | None  # a text names one of the network's scenarios
 
 
 class Findings(NamedTuple):
@@ -76,7 +66,9 @@ class Findings(NamedTuple):
 
 def conditions(model: Model, findings: Findings) -> str:
     """What an answer is given, as it is written: do(smoke=no), xray=yes."""
-    forced = listing((f"{name}={state}" for name, state in model.forced.items()), most=30)
+    forced = listing(
+        (rule.describe(model.family(model[n])) for n, rule in model.forced.items()), 30
+    )
     parts = [f"do({forced})" if forced else "", findings.describe(model)]
     return ", ".join(filter(None, parts))
 
@@ -103,22 +95,26 @@ def read_evidence(model: Model, evidence: Evidence) -> Findings:
     try:
         # Nearly all evidence is exact labels, and a small query takes only microseconds.
         positions, state_codes = model.positions, model.state_codes
-        for name, value in evidence.items():
+        for name, value in evidence.items():  # type: ignore[union-attr]
             position = positions[name]
             hard[position] = state_codes[position][value]
         return Findings(hard, soft)
     except (KeyError, TypeError):
         pass
     except AttributeError:
+        if isinstance(evidence, str) and model.scenarios:
+            return read_evidence(model, model.scenarios[scenario_name(model, evidence)])
         raise EvidenceError(
             f"evidence maps nodes to states, such as {{'sex': 'female'}}; got {evidence!r:.80}"
         ) from None
     hard = {}
-    names, values = zip(*evidence.items(), strict=True)
+    names, values = zip(*evidence.items(), strict=True)  # type: ignore[union-attr]
     for position, value in zip(model.positions_of(list(names)), values, strict=True):
         variable = model.nodes[position].variable
         if isinstance(value, Likelihood):
             soft[position] = _likelihood(variable, value)
+        elif isinstance(value, Between):
+            soft[position] = value.weights(variable)
         elif isinstance(value, Mapping):
             raise EvidenceError(f"{variable.name}: wrap soft evidence in bnkit.Likelihood(...)")
         elif isinstance(value, Iterable) and not isinstance(value, str | bytes):
@@ -126,6 +122,17 @@ def read_evidence(model: Model, evidence: Evidence) -> Findings:
         elif value is not None and variable.match(value) != UNOBSERVED:
             hard[position] = state_code(variable, value)
     return Findings(hard, soft)
+
+
+def scenario_name(model: Model, name: object) -> str:
+    """As the network spells it. Case and stray spaces are forgiven."""
+    if isinstance(name, Mapping):
+        raise EvidenceError("give each scenario a name, as in {'alarm': {'xray': 'yes'}}")
+    text = label_of(name)
+    alike = [title for title in model.scenarios if folded(title) == folded(text)]
+    if text not in model.scenarios and len(alike) != 1:
+        raise UnknownNameError(f"{text!r} is not a scenario{suggestion(text, model.scenarios)}")
+    return text if text in model.scenarios else alike[0]
 
 
 def state_code(variable: Variable, value: object) -> int:
@@ -160,9 +167,9 @@ def _likelihood(variable: Variable, likelihood: Likelihood) -> Array:
         if not np.isnan(weights[code]):
             raise EvidenceError(f"{variable.name}: the likelihood names {state!r} twice")
         weights[code] = weight
-    for code in np.flatnonzero(np.isnan(weights)).tolist():
+    if len(lacking := np.flatnonzero(np.isnan(weights))):
         raise EvidenceError(
-            f"{variable.name}: the likelihood gives no weight for {variable.states[code]!r}; "
+            f"{variable.name}: the likelihood gives no weight for {variable.states[lacking[0]]!r}; "
             "give every state one, and 0 to rule a state out"
         )
     if not weights.any():

@@ -1,12 +1,9 @@
-"""Questions about the arcs alone, and interventions, which cut them."""
+"""Questions about the arcs alone."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from bnkit.errors import EvidenceError
-from bnkit.model.evidence import Evidence, read_evidence
 from bnkit.model.model import Model
-from bnkit.model.node import Node
 from bnkit.model.search import Arc, Search
 
 if TYPE_CHECKING:
@@ -48,11 +45,15 @@ def markov_blanket(model: Model, name: str) -> list[str]:
     return [other for other in model.names if other in blanket and other != centre.name]
 
 
-def ancestors(model: Model, name: str) -> list[str]:
-    import networkx
-
-    found = networkx.ancestors(to_networkx(model), model[name].name)
-    return [other for other in model.names if other in found]
+def ancestry(model: Model, names: Iterable[str]) -> set[str]:
+    """The nodes, and all their ancestors."""
+    found = set(names)
+    waiting = list(found)
+    while waiting:
+        new = set(model[waiting.pop()].parents) - found
+        found |= new
+        waiting += new
+    return found
 
 
 def reversible_arcs(model: Model, search: Search | None = None) -> set[Arc]:
@@ -63,7 +64,7 @@ def reversible_arcs(model: Model, search: Search | None = None) -> set[Arc]:
     reversible = _reversible_by_independences(model)
     if search is None:
         return reversible
-    experts = {node.name for node in model.nodes if node.strength or not node.is_learnable}
+    experts = {node.name for node in model.nodes if node.rule.needs_fixed_states}
     given = search.directed(list(reversible)) | {arc for arc in reversible if experts & set(arc)}
     return _still_reversible(model, reversible - given) if given else reversible
 
@@ -106,29 +107,3 @@ def _reversible_by_independences(model: Model) -> set[Arc]:
             is_forced = compelled[last] - parents or parents - {last, *model[last].parents}
             compelled[name] = parents if is_forced else compelled[last]
     return {(parent, child) for parent, child in arcs(model) if parent not in compelled[child]}
-
-
-def without_tables(model: Model) -> Model:
-    """The arcs and the states alone, ready to learn. Deterministic and noisy nodes stay."""
-    tabled = (node for node in model.nodes if not (node.is_deterministic or node.noisy))
-    return model.with_nodes(Node(node.variable, node.parents) for node in tabled)
-
-
-def intervene(model: Model, settings: Evidence) -> Model:
-    """The model in which each named node is forced to a state, whatever its parents."""
-    model.require_ready()
-    findings = read_evidence(model, settings)
-    for position in findings.soft:
-        raise EvidenceError(f"{model.names[position]}: an intervention sets exactly one state")
-    forced = []
-    for position in findings.hard:
-        node = model.nodes[position]
-        forced.append(
-            Node(
-                node.variable.fixed(),
-                table=findings.weights(model, position)[None],
-                cut_parents=node.cut_parents or node.parents,
-                is_unrecorded=node.is_unrecorded,
-            )
-        )
-    return replace(model.with_nodes(forced), structure=None)

@@ -1,43 +1,34 @@
 """A whole network as data."""
 
-import graphlib
-import itertools
-import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
-import numpy as np
-
-from bnkit.errors import EvidenceError, NetworkError, UnknownNameError, listing, suggestion
+from bnkit.errors import EvidenceError, UnknownNameError, listing, suggestion
+from bnkit.model.family import Family
 from bnkit.model.labels import folded, label_of, name_of
-from bnkit.model.node import Node, require_table_fits
-from bnkit.model.options import LearnOptions
+from bnkit.model.node import Node
+from bnkit.model.options import Learning, Reading
+from bnkit.model.rules import Forced
+from bnkit.model.rules.table import not_learnt
 from bnkit.model.search import Search
-from bnkit.model.variable import describe_row
+from bnkit.model.structures import Structure
 from bnkit.runtime.arrays import Array
-
-STRUCTURES = ("naive_bayes", "map", "tan")
-
-
-class Structure(NamedTuple):
-    """A classifier's arcs follow from its kind and its target."""
-
-    kind: str
-    target: str
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Nodes in declared order. Whoever builds one has checked the parents, tables and cycles."""
+    """Nodes in declared order. Readers and edits have `checks` look at each one that they make."""
 
     nodes: tuple[Node, ...]
     name: str = ""
     description: str = ""
-    options: LearnOptions = field(default_factory=LearnOptions)
+    options: Learning = field(default_factory=Learning)
     structure: Structure | None = None
     search: Search | None = None  # how the arcs were learnt, if they were
+    scenarios: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # named evidence
+    reading: Reading = field(default_factory=Reading)  # how its declared data must be read
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -60,7 +51,7 @@ class Model:
         placed: dict[int, None] = {}
         waiting = list(reversed(range(len(self.nodes))))
         while waiting:
-            family = self.family(waiting[-1])
+            family = self.members(waiting[-1])
             unplaced = [parent for parent in family[:-1] if parent not in placed]
             if unplaced:
                 waiting.extend(reversed(unplaced))
@@ -76,13 +67,9 @@ class Model:
         return alike
 
     @cached_property
-    def forced(self) -> dict[str, str]:
-        """The state that `do` gave each node that it set."""
-        return {
-            node.name: node.states[int(node.table.argmax())]
-            for node in self.nodes
-            if node.cut_parents is not None and node.table is not None
-        }
+    def forced(self) -> dict[str, Forced]:
+        """The nodes that `do` has set."""
+        return {node.name: node.rule for node in self.nodes if isinstance(node.rule, Forced)}
 
     def find(self, name: object) -> int | None:
         """Where the node of that name is, if there is one. Case and stray spaces are forgiven."""
@@ -128,86 +115,33 @@ class Model:
     def __getitem__(self, name: str) -> Node:
         return self.nodes[self.position(name)]
 
-    def family(self, position: int) -> list[int]:
+    def members(self, position: int) -> list[int]:
         """The positions of a node's parents, then its own."""
         return [*(self.positions[parent] for parent in self.nodes[position].parents), position]
 
+    def family(self, node: Node) -> Family:
+        parents = (self.nodes[self.positions[parent]].variable for parent in node.parents)
+        return Family(node.variable, tuple(parents))
+
     def is_learnt_blind(self, position: int) -> bool:
         """Whether data alone gave a node's table, though it never showed the whole family."""
-        node = self.nodes[position]
-        has_latent = any(self.nodes[member].is_latent for member in self.family(position))
-        return has_latent and node.counts is not None and node.strength is None
-
-    def parent_sizes(self, node: Node) -> list[int]:
-        return [len(self.nodes[self.positions[parent]].states) for parent in node.parents]
-
-    def table_shape(self, node: Node) -> tuple[int, int]:
-        return math.prod(self.parent_sizes(node)), len(node.states)
-
-    def row_labels(self, node: Node) -> Iterator[tuple[str, ...]]:
-        """The parents' states for each row of a node's table."""
-        return itertools.product(*(self[parent].states for parent in node.parents))
-
-    def describe_row(self, node: Node, row: int) -> str:
-        return describe_row((self[parent].variable for parent in node.parents), row)
+        rule = self.nodes[position].rule
+        has_latent = any(self.nodes[member].is_latent for member in self.members(position))
+        return has_latent and rule.is_ready and not rule.needs_fixed_states
 
     def full_table(self, node: Node) -> Array:
         """The node's table, written out in full if it is kept factorised."""
-        if node.noisy:
-            advice = "keep it factorised, as YAML and XDSL do"
-            require_table_fits(node.name, self.parent_sizes(node), len(node.states), advice)
-            return node.noisy.expanded()
-        if node.table is None:
-            raise NetworkError(_not_learnt([node.name]))
-        return node.table
-
-    def labelled_rows(
-        self, node: Node
-    ) -> tuple[tuple[str, ...], Iterator[tuple[tuple[str, ...], Array]], int]:
-        """For showing a node: its rows' header, each row with its labels, and how many there are."""
-        if not node.noisy:
-            table = self.full_table(node)
-            return node.parents, zip(self.row_labels(node), table, strict=True), len(table)
-        causes = [f"{parent}={state}" for parent in node.parents for state in self[parent].states]
-        effects = zip(
-            [*causes, "leak"], np.vstack([*node.noisy.effects, node.noisy.leak]), strict=True
-        )
-        rows = [
-            ((cause,), row[np.argsort(node.noisy.grades)]) for cause, row in effects if row[0] < 1
-        ]
-        return ("cause alone",), iter(rows), len(rows)
+        return node.rule.table(self.family(node))
 
     def free_parameters(self, node: Node) -> int:
-        if node.is_deterministic or node.cut_parents is not None:
-            return 0
-        if node.noisy:
-            rows = np.vstack([*node.noisy.effects, node.noisy.leak])
-            return int((rows[:, 0] < 1).sum()) * (len(node.states) - 1)
-        rows_count, size = self.table_shape(node)
-        return rows_count * (size - 1)
+        return node.rule.parameters(self.family(node))
 
     def require_ready(self) -> None:
-        waiting = [node.name for node in self.nodes if not node.is_ready]
+        waiting = [node.name for node in self.nodes if not node.rule.is_ready]
         if waiting or not self.nodes:
-            raise NetworkError(_not_learnt(waiting or ["any node"]))
+            raise not_learnt(waiting or ["any node"])
 
     def with_nodes(self, changed: Iterable[Node]) -> "Model":
         """A model in which these nodes take the place of their namesakes."""
         by_name = {node.name: node for node in changed}
         return replace(self, nodes=tuple(by_name.get(node.name, node) for node in self.nodes))
-
-
-def _not_learnt(names: list[str]) -> str:
-    return (
-        f"there is no table yet for {listing(names)}; learn from data with fit() or `bnkit fit`, "
-        "or add `data` or `table` to the declaration"
-    )
-
-
-def find_cycle(parents: Mapping[str, Iterable[str]]) -> list[str] | None:
-    """A path of arcs that returns to its start, if there is one."""
-    try:
-        graphlib.TopologicalSorter(parents).prepare()
-    except graphlib.CycleError as error:
-        return list(error.args[1])
-    return None

@@ -1,19 +1,58 @@
-"""The options for learning, which a network keeps so that it can go on learning the same way."""
+"""The options for reading data, and those for learning, which a network keeps to go on the same way."""
 
 import codecs
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, Literal, TypedDict
 
-from bnkit.errors import NetworkError, require_choice, require_count, require_options
+from bnkit.errors import NetworkError, require_choice, require_count
+
+
+class ReadingOptions(TypedDict, total=False):
+    encoding: str
+    decimal: str | None
+    sheet: str | None
+
+
+class LearningOptions(ReadingOptions, total=False):
+    prior: Literal["bdeu", "laplace", "none"] | None
+    strength: float
+    weights: str | None
+    missing: Literal["em", "skip"]
+    max_iterations: int
+    tolerance: float
+    restarts: int
+    seed: int
+    bins: int | Literal["mdl", "none"] | None
 
 
 @dataclass(frozen=True)
-class LearnOptions:
-    """The `learn` section of a file, and the keyword arguments of `fit`."""
+class Reading:
+    """How a file must be read, which says nothing of the next one."""
 
+    encoding: str = "utf-8"
+    decimal: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            require_choice("decimal", self.decimal, (".", ","))
+        try:
+            "".encode(codecs.lookup(self.encoding).name)
+        except (LookupError, TypeError, ValueError):
+            raise NetworkError(
+                f"{self.encoding!r} is not an encoding; try utf-8, utf-16 or cp1252"
+            ) from None
+
+    def changed(self, options: Mapping[str, Any]) -> "Reading":
+        """With those of the options that are about reading."""
+        return replace(self, **{name: options[name] for name in options.keys() & READING_OPTIONS})
+
+
+@dataclass(frozen=True)
+class Learning:
     prior: str = "bdeu"
     strength: float = 1.0
     weights: str | None = None
@@ -23,9 +62,6 @@ class LearnOptions:
     restarts: int = 5
     seed: int = 0
     bins: int | str | None = None  # for columns that declare neither states nor bins
-    encoding: str = "utf-8"
-    decimal: str | None = None
-    sheet: str | None = None
 
     def __post_init__(self) -> None:
         require_choice("prior", self.prior, ("bdeu", "laplace", "none"))
@@ -37,33 +73,22 @@ class LearnOptions:
         require_count("seed", self.seed)
         if self.bins not in (None, "mdl", "none"):
             require_count("bins, unless it is 'mdl' or 'none',", self.bins, least=2)
-        if self.decimal is not None:
-            require_choice("decimal", self.decimal, (".", ","))
         if not isinstance(self.weights, str | None):
             raise NetworkError("weights must be the name of the column that holds them")
-        try:
-            "".encode(codecs.lookup(self.encoding).name)
-        except (LookupError, TypeError, ValueError):
-            raise NetworkError(
-                f"{self.encoding!r} is not an encoding; try utf-8, utf-16 or cp1252"
-            ) from None
 
-    def changed(self, also: Sequence[str] = (), /, **options: Any) -> "LearnOptions":
-        """`also` names the caller's other options, for the message about an unknown one."""
-        require_options(options, [*also, *OPTION_NAMES])
-        if options.get("prior", "") is None:
-            options["prior"] = "none"
-        if isinstance(options.get("bins"), str) and options["bins"].isdecimal():
-            options["bins"] = int(options["bins"])
-        return replace(self, **options)
-
-    def for_other_files(self) -> "LearnOptions":
-        """How one file had to be read says nothing of the next."""
-        return replace(self, encoding="utf-8", decimal=None, sheet=None)
+    def changed(self, options: Mapping[str, Any]) -> "Learning":
+        """With those of the options that are about learning."""
+        own = {name: options[name] for name in options.keys() & LEARNING_OPTIONS}
+        if own.get("prior", "") is None:
+            own["prior"] = "none"
+        if isinstance(own.get("bins"), str) and own["bins"].isdecimal():
+            own["bins"] = int(own["bins"])
+        return replace(self, **own)
 
 
-OPTION_NAMES = tuple(field.name for field in fields(LearnOptions))
-READING_OPTIONS = ("encoding", "decimal", "sheet")
+LEARNING_OPTIONS = tuple(field.name for field in fields(Learning))
+READING_OPTIONS = tuple(field.name for field in fields(Reading))
+OPTION_NAMES = (*LEARNING_OPTIONS, *READING_OPTIONS)  # of `fit`, and of `learn:` in a file
 
 
 def require_positive(option: str, found: object) -> None:

@@ -4,7 +4,8 @@ import numpy as np
 
 from bnkit.model.model import Model
 from bnkit.model.node import Node
-from bnkit.model.options import LearnOptions
+from bnkit.model.options import Learning
+from bnkit.model.rules import Table
 from bnkit.runtime.arrays import Array
 
 
@@ -13,15 +14,14 @@ def pseudo_counts(model: Model, node: Node, counts: Array | None = None) -> Arra
 
     `counts` are the node's own, unless they are given.
     """
-    if node.strength is not None:
-        expert = node.table if node.expert_table is None else node.expert_table
-        assert expert is not None
-        return node.strength * expert
+    rule, family = node.rule, model.family(node)
+    if isinstance(rule, Table) and rule.prior is not None:
+        return np.asarray(rule.strength * rule.prior)
     counts = node.counts if counts is None else counts
-    prior = even_prior(model.options, model.table_shape(node))
+    prior = even_prior(model.options, family.shape)
     target = model.structure.target if model.structure and model.structure.kind == "map" else None
     if target in node.parents and model.options.prior == "bdeu" and counts is not None:
-        return prior * _class_tilt(counts, model.parent_sizes(node), node.parents.index(target))
+        return prior * _class_tilt(counts, family.sizes, node.parents.index(target))
     return prior
 
 
@@ -30,8 +30,8 @@ def follows_from_counts(model: Model, node: Node) -> bool:
 
     A hand-written one may leave the prior out, and format 1 spread a MAP classifier's evenly.
     """
-    assert node.counts is not None and node.table is not None
-    table, counts = node.table, node.counts
+    assert node.counts is not None
+    table, counts = model.full_table(node), node.counts
 
     def follows(prior: Array | float) -> bool:
         cases = counts + prior
@@ -41,10 +41,12 @@ def follows_from_counts(model: Model, node: Node) -> bool:
 
     if follows(pseudo_counts(model, node)):
         return True
-    return node.strength is None and (follows(0) or follows(even_prior(model.options, table.shape)))
+    return not node.rule.needs_fixed_states and (
+        follows(0) or follows(even_prior(model.options, table.shape))
+    )
 
 
-def even_prior(options: LearnOptions, shape: tuple[int, ...]) -> Array:
+def even_prior(options: Learning, shape: tuple[int, ...]) -> Array:
     in_each_cell = {"bdeu": options.strength / (shape[0] * shape[1]), "laplace": options.strength}
     return np.broadcast_to(float(in_each_cell.get(options.prior, 0)), shape)
 

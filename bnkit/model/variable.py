@@ -1,10 +1,10 @@
 """A variable, its states, and the one rule by which evidence and data name a state."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bnkit.errors import suggestion
+from bnkit.errors import ModelError, suggestion
 from bnkit.model.bins import OUT_OF_BOUNDS, Bins
 from bnkit.model.labels import MISSING_MARKERS, folded, is_absent, label_of, trimmed
 from bnkit.model.numerals import exact_number, has_doubtful_comma, number_of
@@ -42,6 +42,34 @@ class Variable:
     def blank(self) -> int:
         """The state that an empty cell stands for, if one was declared so; or UNOBSERVED."""
         return self.codes.get("", UNOBSERVED)
+
+    @property
+    def follows_data(self) -> bool:
+        """Whether `fit` takes its states or its edges afresh from the data."""
+        return self.is_open or bool(self.bins and self.bins.is_learnt)
+
+    def check(self) -> None:
+        if not self.name.strip():
+            raise ModelError("a node needs a name", "name")
+        if self.bins:
+            self.bins.check()
+        if len(self.states) > MOST_STATES:
+            raise ModelError(f"a node may have at most {MOST_STATES:,} states", "states")
+        owners: dict[str, str] = {}
+        for state in self.states:
+            if not state.strip():
+                raise ModelError("a state's name is empty", "states")
+            if state in owners:
+                raise ModelError(f"{state!r} is listed twice", "states")
+            owners[state] = state
+        for state, values in zip(self.states, self.values, strict=False):
+            for value in values:
+                if owners.setdefault(value, state) != state:
+                    raise ModelError(
+                        f"{value!r} would name both {owners[value]!r} and {state!r}", "states"
+                    )
+        if self.hidden and (not self.states or self.column):
+            raise ModelError("a hidden node needs `states`, and has no `column`", "hidden")
 
     def fixed(self) -> "Variable":
         """The variable with the states that it has now, whatever data comes."""
@@ -100,12 +128,3 @@ class Variable:
             if (key := key_of(spelling)) is not None:
                 codes[key] = code if codes.get(key, code) == code else UNKNOWN
         return codes
-
-
-def describe_row(parents: Iterable[Variable], row: int) -> str:
-    """The parents' states for one row of a table, as `class=first, sex=male`."""
-    settings = []
-    for parent in reversed(list(parents)):
-        row, state = divmod(row, len(parent.states))
-        settings.append(f"{parent.name}={parent.states[state]}")
-    return ", ".join(reversed(settings))

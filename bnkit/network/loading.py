@@ -4,20 +4,22 @@ import glob
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from bnkit.errors import NetworkError, suggestion
+from bnkit.errors import NetworkError, require_options, suggestion
 from bnkit.formats.declaration import Declaration
 from bnkit.formats.files import NO_ORIGIN, Origin, read_network
 from bnkit.formats.native import reader
-from bnkit.inference.engine import Engine
-from bnkit.inference.posterior import posterior
+from bnkit.inference.solvers import solver_for
 from bnkit.model.evidence import Findings
 from bnkit.model.labels import label_of
 from bnkit.model.model import Model
-from bnkit.network.network import Network
+from bnkit.model.options import OPTION_NAMES
+from bnkit.model.rules import Table
+from bnkit.network.network import Network, model_of, origin_of
+from bnkit.network.options import SearchOptions
 from bnkit.runtime.atomic import FilePath
 
 _PACKAGE = Path(__file__).parents[1]
@@ -74,18 +76,18 @@ def _require_unreachable(declaration: Declaration) -> None:
     model = declaration.model
     if not declaration.blank_rows:
         return
-    uniform = (n for n in model.nodes if not n.is_ready)
-    engine = Engine(
+    uniform = (n for n in model.nodes if not n.rule.is_ready)
+    solver = solver_for(
         model.with_nodes(
-            replace(node, table=np.full(model.table_shape(node), 1 / len(node.states)))
+            replace(node, rule=Table(np.full(model.family(node).shape, 1 / len(node.states))))
             for node in uniform
         )
     )
     for name, rows, place in declaration.blank_rows:
-        parents = model.family(model.positions[name])[:-1]
-        chances = posterior(engine, Findings({}, {}), parents)[rows] if parents else np.ones(1)
+        parents = model.members(model.positions[name])[:-1]
+        chances = solver.posterior(Findings({}, {}), parents)[rows] if parents else np.ones(1)
         if chances.any():
-            row = model.describe_row(model[name], rows[chances.argmax()])
+            row = model.family(model[name]).describe_row(rows[chances.argmax()])
             raise NetworkError(
                 f"{place}: {name}: the probabilities sum to 0, not 1"
                 + (f" for {row}, which can occur" if row else "")
@@ -117,7 +119,12 @@ def from_pgmpy(model: Any) -> Network:
 
 
 def learn(
-    data: Any, *, start: Network | None = None, columns: Sequence[str] | None = None, **options: Any
+    data: Any,
+    *,
+    start: Network | None = None,
+    columns: Sequence[str] | None = None,
+    bootstrap: int = 0,
+    **options: Unpack[SearchOptions],
 ) -> Network:
     """Learn the arcs and the tables from a table.
 
@@ -131,15 +138,16 @@ def learn(
     from bnkit.data.sources import open_table
     from bnkit.learning.search import learner
 
-    search = {name: options.pop(name) for name in learner.SEARCH_OPTIONS if name in options}
-    resamplings = options.pop("bootstrap", 0)
+    require_options(options, [*OPTION_NAMES, *learner.SEARCH_OPTIONS, "bootstrap"])
+    search = {name: value for name, value in options.items() if name in learner.SEARCH_OPTIONS}
     if not isinstance(start, Network | None):
         raise NetworkError("start must be a Network; open its file with bnkit.load")
-    model, origin = (Model(()), NO_ORIGIN) if start is None else (start._model, start._origin)
-    also = [*learner.SEARCH_OPTIONS, "bootstrap"]
-    model = replace(model, options=model.options.changed(also, **options))
+    model, origin = (Model(()), NO_ORIGIN) if start is None else (model_of(start), origin_of(start))
+    model = replace(
+        model, options=model.options.changed(options), reading=model.reading.changed(options)
+    )
     chosen = [columns] if isinstance(columns, str) else None if columns is None else list(columns)
     expected = dict.fromkeys(map(label_of, chosen or ())) | expected_columns(model)
-    table = open_table(data, expected, model.options)
-    learnt = learner.learn(model, table, chosen, search, resamplings)
+    table = open_table(data, expected, model.reading)
+    learnt = learner.learn(model, table, chosen, search, bootstrap)
     return Network(*learnt, origin.with_data(table.paths))

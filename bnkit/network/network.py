@@ -3,27 +3,31 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from bnkit.causal.guard import guard_of
-from bnkit.errors import NetworkError, listing
+from bnkit.errors import NetworkError
 from bnkit.formats.files import NO_ORIGIN, Origin, keeps_causes, write_network
-from bnkit.inference.engine import Engine
-from bnkit.inference.joint import log_probability
-from bnkit.inference.marginals import marginals
-from bnkit.inference.most_probable import most_probable
-from bnkit.inference.posterior import posterior
+from bnkit.formats.native import editing
+from bnkit.formats.native.document import document_of, plain
+from bnkit.inference.solvers import DiscreteSolver, solver_for
 from bnkit.model import graph
 from bnkit.model.chain_rule import ChainRule, chain_rule
-from bnkit.model.display import counted, html_table, printable, text_table
-from bnkit.model.evidence import Evidence, Findings, read_evidence, state_code
+from bnkit.model.edits import arcs, names, rules, states
+from bnkit.model.edits.scenarios import without_scenario
+from bnkit.model.evidence import Evidence, Findings, state_code
 from bnkit.model.model import Model
-from bnkit.network.marginals import Marginals
-from bnkit.network.most_probable import MostProbable
-from bnkit.network.nodes import NodeView
-from bnkit.network.posterior import Posterior
+from bnkit.model.options import LearningOptions
+from bnkit.network.averaging import joint_of
+from bnkit.network.cases import findings_in
+from bnkit.network.options import MethodOptions, RowOptions, ScoringOptions
+from bnkit.results.marginals import Marginals
+from bnkit.results.most_probable import MostProbable
+from bnkit.results.nodes import NodeView, summary
+from bnkit.results.posterior import Posterior
+from bnkit.results.result import Result, Section
 from bnkit.runtime.atomic import FilePath
 
 if TYPE_CHECKING:
@@ -31,37 +35,35 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from bnkit.analysis.explanation import Explanation
     from bnkit.analysis.sensitivity import Parameters
-    from bnkit.learning.report import Report
-    from bnkit.network.comparison import Comparison
-    from bnkit.network.evaluation import Evaluation
+    from bnkit.learning.report import Fit
     from bnkit.network.predictions import Scoring
+    from bnkit.results.comparison import Comparison
+    from bnkit.results.evaluation import Evaluation
+    from bnkit.results.explanation import Explanation
+    from bnkit.results.report import Report
 
 Names = str | Sequence[str]
-_MOST_NODES_SHOWN = 60
 
 
-class Network:
+class Network(Result):
     """A Bayesian network over discrete nodes. It never changes, so threads may share it.
 
     Get one from `bnkit.load`, `loads`, `from_dict`, `example`, `from_pgmpy` or `learn`.
     """
 
-    def __init__(
-        self, model: Model, report: "Report | None" = None, origin: Origin = NO_ORIGIN
-    ) -> None:
+    def __init__(self, model: Model, fit: "Fit | None" = None, origin: Origin = NO_ORIGIN) -> None:
         if not isinstance(model, Model):
             raise NetworkError("get a Network from bnkit.load, loads, from_dict or example")
-        self._model, self._report, self._origin = model, report, origin
+        self._model, self._fit, self._origin = model, fit, origin
         self._guard = guard_of(model)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Network, (self._model, self._report, self._origin)
+        return Network, (self._model, self._fit, self._origin)
 
     @cached_property
-    def _engine(self) -> Engine:
-        return Engine(self._model)
+    def _solver(self) -> DiscreteSolver:
+        return solver_for(self._model)
 
     # What it is
 
@@ -86,7 +88,9 @@ class Network:
     @property
     def report(self) -> "Report | None":
         """What the `fit`, `update` or `learn` that made this network used and found."""
-        return self._report
+        from bnkit.results.report import Report
+
+        return None if self._fit is None else Report(**vars(self._fit))
 
     def __getitem__(self, name: str) -> NodeView:
         return NodeView(self._model, self._model[name])
@@ -99,6 +103,9 @@ class Network:
 
     def __len__(self) -> int:
         return len(self.nodes)
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self.nodes)
 
     def chain_rule(self) -> ChainRule:
         """The joint as a product of the tables, with the parameters that this saves."""
@@ -116,10 +123,8 @@ class Network:
         """Each arc, whether data can tell its direction, and its bootstrap confidence if learnt."""
         import pandas as pd
 
-        table, reversible = (
-            pd.DataFrame(self.arcs, columns=["parent", "child"]),
-            graph.reversible_arcs(self._model, self._model.search),
-        )
+        table = pd.DataFrame(self.arcs, columns=["parent", "child"])
+        reversible = graph.reversible_arcs(self._model, self._model.search)
         table["reversible"] = [arc in reversible for arc in self.arcs]
         if any(node.confidence for node in self._model.nodes):
             table["confidence"] = [
@@ -128,80 +133,171 @@ class Network:
         return table
 
     def compare(self, reference: "Network") -> "Comparison":
-        """The arcs that this network adds, misses and reverses, and the distance (SHD)."""
-        from bnkit.network.comparison import Comparison
+        """The nodes, arcs and tables in which this network differs, and the distance (SHD)."""
+        from bnkit.results.comparison import Comparison
 
-        return Comparison(self._model, reference._model)
+        return Comparison(self._model, model_of(reference))
+
+    # Editing. Each returns a new network.
+
+    def with_node(self, name: str, /, **keys: Any) -> "Network":
+        """Add a node, or replace one, given the keys that it would have in YAML."""
+        return self._edited(editing.with_node(self._model, name, keys))
+
+    def without_node(self, name: str) -> "Network":
+        """Remove a node, which is averaged out of each child's table."""
+        return self._edited(arcs.without_node(self._model, name, joint_of))
+
+    def with_arc(self, parent: str, child: str) -> "Network":
+        """Add an arc. The child's rows are repeated, so no answer changes until they do."""
+        return self._edited(arcs.with_arc(self._model, parent, child))
+
+    def without_arc(self, parent: str, child: str) -> "Network":
+        """Remove an arc. The parent is averaged out, given the child's other parents."""
+        return self._edited(arcs.without_arc(self._model, parent, child, joint_of))
+
+    def with_table(self, name: str, table: Any) -> "Network":
+        """Set a table from rows by key (some or all), a DataFrame or an array. Its counts go."""
+        return self._edited(editing.with_table(self._model, name, table))
+
+    def with_state(
+        self, name: str, state: Any, like: Any = None, probability: Any = None
+    ) -> "Network":
+        """Add a state that acts on each child as the state `like` does.
+
+        `probability` is one number, or one for each row by key. Without it the state has none yet.
+        """
+        shares = None
+        if probability is not None:
+            shares = editing.shares_of_rows(self._model, name, probability)
+        return self._edited(states.with_state(self._model, name, state, like, shares))
+
+    def without_state(self, name: str, state: Any) -> "Network":
+        """Remove a state. The others share its probability, in their own proportions."""
+        return self._edited(states.without_state(self._model, name, state))
+
+    def with_scenario(self, name: str, evidence: Evidence) -> "Network":
+        """Keep evidence under a name, which then serves wherever evidence does."""
+        return self._edited(editing.with_scenario(self._model, name, evidence))
+
+    def without_scenario(self, name: str) -> "Network":
+        return self._edited(without_scenario(self._model, name))
+
+    def renamed(
+        self,
+        nodes: Mapping[str, str] | None = None,
+        *,
+        states: Mapping[str, Mapping[Any, Any]] | None = None,
+    ) -> "Network":
+        """Rename nodes, as in {"a": "b"}, or states, as in states={"a": {"old": "new"}}."""
+        return self._edited(names.with_new_names(self._model, nodes, states))
+
+    def without_tables(self, *nodes: Names) -> "Network":
+        """The same arcs and states, for `fit` to learn these nodes afresh.
+
+        By default they are all but the deterministic and noisy nodes.
+        """
+        named = [at for each in nodes for at in self._model.positions_of(each)] if nodes else None
+        return self._edited(rules.without_tables(self._model, named))
+
+    def do(self, settings: Mapping[str, Any]) -> "Network":
+        """Force nodes to states, or to distributions over them, cut off from their causes."""
+        network = self._edited(rules.intervene(self._model, settings))
+        if network._guard:
+            network._guard.require_some_answer()
+        return network
+
+    def _edited(self, model: Model) -> "Network":
+        return Network(model, origin=self._origin)
 
     # Learning
 
-    def fit(self, data: Any, **options: Any) -> "Network":
+    def fit(
+        self,
+        data: Any,
+        *,
+        columns: Mapping[str, str] | None = None,
+        **options: Unpack[LearningOptions],
+    ) -> "Network":
         """Learn every table that no expert gave, from a DataFrame, path, glob or Dask DataFrame.
 
+        `columns` maps nodes to the columns that they read, from now on.
         Options: `prior` ("bdeu", "laplace", "none"), `strength`, `weights` (a column), `missing`
         ("em", "skip"), `max_iterations`, `tolerance`, `restarts`, `seed`, `bins`, which are kept for
         `update`; and for files `encoding`, `decimal` and `sheet`.
         """
-        return self._learn(data, None, options)
+        return self._learn(data, None, columns, options)
 
-    def update(self, data: Any, decay: float = 1.0, **options: Any) -> "Network":
+    def update(
+        self,
+        data: Any,
+        decay: float = 1.0,
+        *,
+        columns: Mapping[str, str] | None = None,
+        **options: Unpack[LearningOptions],
+    ) -> "Network":
         """Add rows to the counts so far, after multiplying those by `decay`. Options as in `fit`."""
         if not isinstance(decay, int | float) or not 0 <= decay <= 1:
             raise NetworkError(
                 f"decay is the share of the old counts to keep, from 0 to 1; got {decay!r}"
             )
-        return self._learn(data, decay, options)
+        return self._learn(data, decay, columns, options)
 
-    def _learn(self, data: Any, decay: float | None, options: dict[str, Any]) -> "Network":
+    def _learn(
+        self, data: Any, decay: float | None, columns: Any, options: Mapping[str, Any]
+    ) -> "Network":
         from bnkit.data.cases import expected_columns
         from bnkit.data.sources import open_table
         from bnkit.learning.fitting import fit, with_options
 
         model = with_options(self._model, options)
-        table = open_table(data, expected_columns(model), model.options)
+        if columns is not None:
+            model = names.with_columns(model, columns)
+        table = open_table(data, expected_columns(model), model.reading)
         return Network(*fit(model, table, decay), self._origin.with_data(table.paths))
-
-    def without_tables(self) -> "Network":
-        """The same arcs and states, for `fit` to learn afresh. Deterministic and noisy nodes stay."""
-        return Network(graph.without_tables(self._model), origin=self._origin)
 
     # One case
 
     def query(
-        self, target: Names, evidence: Evidence = None, method: str = "exact", **options: Any
+        self,
+        target: Names,
+        evidence: Evidence = None,
+        method: str = "exact",
+        **options: Unpack[MethodOptions],
     ) -> Posterior:
         """The posterior of a node, or the joint posterior of several.
 
         Evidence maps a node to a state, a number to bin, a list of possible states or a
         `Likelihood`. The approximate methods are "weighting", "gibbs", "variational" and "loopy".
         """
-        engine, model = self._engine, self._model
-        findings, targets = read_evidence(model, evidence), model.targets(target)
+        solver, model = self._solver, self._model
+        targets = model.targets(target)
+        findings = findings_in(model, evidence, targets)
         if self._guard:
             self._guard.require(targets, findings)
         if method != "exact" or options:
             from bnkit.inference.approximate.methods import approximate
 
-            found = approximate(engine, findings, [targets], method, options)
+            found = approximate(solver, findings, [targets], method, options)
             errors = found.errors[0] if found.errors else None
-            return Posterior(engine, findings, targets, found.posteriors[0], found, errors)
-        return Posterior(engine, findings, targets, posterior(engine, findings, targets))
+            return Posterior(solver, findings, targets, found.posteriors[0], found, errors)
+        return Posterior(solver, findings, targets, solver.posterior(findings, targets))
 
     def marginals(
-        self, evidence: Evidence = None, method: str = "exact", **options: Any
+        self, evidence: Evidence = None, method: str = "exact", **options: Unpack[MethodOptions]
     ) -> Marginals:
         """Every node's posterior, by name, in one pass. Arguments as in `query`."""
-        engine, findings = self._engine, read_evidence(self._model, evidence)
+        solver, findings = self._solver, findings_in(self._model, evidence)
         if self._guard:
             self._guard.require_each(findings)
         if method != "exact" or options:
             from bnkit.inference.approximate.methods import approximate
 
             found = approximate(
-                engine, findings, [[node] for node in range(len(self))], method, options
+                solver, findings, [[node] for node in range(len(self))], method, options
             )
-            return Marginals(engine, findings, np.concatenate(found.posteriors), found)
-        return Marginals(engine, findings, marginals(engine, findings))
+            return Marginals(solver, findings, np.concatenate(found.posteriors), found)
+        return Marginals(solver, findings, solver.marginals(findings))
 
     def probability(self, evidence: Evidence) -> float:
         """The probability of the evidence, which is 0 if it is impossible."""
@@ -209,34 +305,43 @@ class Network:
 
     def log_probability(self, evidence: Evidence) -> float:
         """The natural logarithm of `probability`, which stays finite where that underflows."""
-        findings = read_evidence(self._model, evidence)
+        findings = findings_in(self._model, evidence)
         if self._guard:
             self._guard.require(findings.nodes)
-        return float(log_probability(self._engine, findings))
+        return self._solver.log_probability(findings)
 
     def most_probable(self, evidence: Evidence = None, over: Names | None = None) -> MostProbable:
         """The most probable joint state of all other nodes, or of those named in `over`."""
-        findings = read_evidence(self._model, evidence)
+        findings = findings_in(self._model, evidence)
         nodes = None if over is None else self._model.targets(over)
         if self._guard:
             self._guard.require(nodes or range(len(self)), findings)
         return MostProbable(
-            self._engine, findings, nodes, *most_probable(self._engine, findings, nodes)
+            self._solver, findings, nodes, *self._solver.most_probable(findings, nodes)
         )
 
-    def do(self, settings: Mapping[str, Any]) -> "Network":
-        """The network in which these nodes are forced to these states, cut off from their causes."""
-        network = Network(graph.intervene(self._model, settings), origin=self._origin)
-        if network._guard:
-            network._guard.require_some_answer()
-        return network
+    def scenarios(
+        self,
+        scenarios: Mapping[str, Evidence] | Names | None = None,
+        targets: Names | None = None,
+        method: str = "exact",
+        **options: Unpack[MethodOptions],
+    ) -> "pd.DataFrame":
+        """Posteriors side by side: a row for each node and state, and a column for each scenario.
+
+        `scenarios` maps names to evidence, or names some of the network's own, which are the
+        default. The default `targets` are all nodes.
+        """
+        from bnkit.network.scenarios import side_by_side
+
+        return side_by_side(self, self._model, scenarios, targets, {"method": method, **options})
 
     def explain(self, target: str, evidence: Evidence = None, state: Any = None) -> "Explanation":
         """Bayes' rule as a table, each finding's effect on `state` or the mode, and the steps."""
-        from bnkit.analysis.explanation import explain
+        from bnkit.results.explanation import Explanation
 
         code = None if state is None else state_code(self._model[target].variable, state)
-        return explain(*self._question(target, evidence), code)
+        return Explanation(*self._question(target, evidence), code)
 
     def next_observation(
         self, target: str, evidence: Evidence = None, costs: Mapping[str, float] | None = None
@@ -266,14 +371,14 @@ class Network:
     def _parameters(self) -> "Parameters":
         from bnkit.analysis.sensitivity import Parameters
 
-        return Parameters(self._engine)
+        return Parameters(self._solver)
 
-    def _question(self, target: str, evidence: Evidence) -> tuple[Engine, Findings, int]:
-        engine, findings = self._engine, read_evidence(self._model, evidence)
-        position = self._model.position(target)
+    def _question(self, target: str, evidence: Evidence) -> tuple[DiscreteSolver, Findings, int]:
+        solver, position = self._solver, self._model.position(target)
+        findings = findings_in(self._model, evidence, [position])
         if self._guard:
             self._guard.require([position, *findings.nodes])
-        return engine, findings, position
+        return solver, findings, position
 
     def _require_joint(self) -> None:
         if self._guard:
@@ -281,7 +386,7 @@ class Network:
 
     # Whole tables
 
-    def predict_proba(self, data: Any, target: str, **options: Any) -> Any:
+    def predict_proba(self, data: Any, target: str, **options: Unpack[ScoringOptions]) -> Any:
         """The target's posterior for each row, with a column for each state.
 
         Options: `unknown="missing"` takes a value that is no state as not observed;
@@ -290,30 +395,37 @@ class Network:
         """
         return self._scoring(data, target, options).probabilities()
 
-    def predict(self, data: Any, target: str, costs: Any = None, **options: Any) -> Any:
+    def predict(
+        self, data: Any, target: str, costs: Any = None, **options: Unpack[ScoringOptions]
+    ) -> Any:
         """Each row's most probable state or, with `costs[true][decided]`, its cheapest decision."""
         return self._scoring(data, target, options).decisions(costs)
 
     def predict_to_file(
-        self, data: Any, target: str, path: FilePath, costs: Any = None, **options: Any
+        self,
+        data: Any,
+        target: str,
+        path: FilePath,
+        costs: Any = None,
+        **options: Unpack[ScoringOptions],
     ) -> int:
         """Stream the rows to a file, with their posteriors and decisions; return how many."""
         return self._scoring(data, target, options).write(path, costs, self._origin.files)
 
-    def log_likelihood(self, data: Any, **options: Any) -> Any:
+    def log_likelihood(self, data: Any, **options: Unpack[RowOptions]) -> Any:
         """The log-probability of each row's observed cells; -inf if they are impossible."""
         return self._scoring(data, None, options).log_likelihoods()
 
-    def impute(self, data: Any, **options: Any) -> Any:
+    def impute(self, data: Any, **options: Unpack[RowOptions]) -> Any:
         """A copy in which each row's missing cells have their most probable joint state."""
         return self._scoring(data, None, options).imputed()
 
-    def _scoring(self, data: Any, target: str | None, options: dict[str, Any]) -> "Scoring":
+    def _scoring(self, data: Any, target: str | None, options: Mapping[str, Any]) -> "Scoring":
         from bnkit.network.predictions import Scoring
 
-        engine = self._engine
+        solver = self._solver
         return Scoring(
-            engine, data, None if target is None else engine.model.position(target), options
+            solver, data, None if target is None else solver.model.position(target), options
         )
 
     def evaluate(
@@ -323,21 +435,22 @@ class Network:
         folds: int | None = None,
         *,
         test_size: float | None = None,
-        seed: int = 0,
         costs: Any = None,
         class_prior: Any = None,
         unknown: str = "error",
-        **options: Any,
+        **options: Unpack[LearningOptions],
     ) -> "Evaluation":
         """Accuracy, log-loss, AUC and the confusion matrix, beside always guessing the usual class.
 
-        With `folds` or `test_size`, all that data gave the network is learnt afresh from the
+        With `folds` or `test_size`, split by `seed`, all that data gave the network is learnt afresh from the
         training rows, with the options of `fit`. With neither, the data is a hold-out; but a
         network that has learnt from these rows, or has no tables yet, takes 10 folds.
         """
         from bnkit.network.evaluation import Validation, evaluate_on
 
-        validation = Validation(folds, test_size, seed, costs, class_prior, unknown)
+        validation = Validation(
+            folds, test_size, options.pop("seed", 0), costs, class_prior, unknown
+        )
         return evaluate_on(self._model, data, target, validation, options)
 
     def sample(
@@ -347,7 +460,7 @@ class Network:
         from bnkit.network.samples import sample_frame
 
         self._require_joint()
-        return sample_frame(self._engine, read_evidence(self._model, evidence), count, seed)
+        return sample_frame(self._solver, findings_in(self._model, evidence), count, seed)
 
     def sample_to_file(
         self, count: int, path: FilePath, evidence: Evidence = None, seed: int | None = None
@@ -356,8 +469,8 @@ class Network:
         from bnkit.network.samples import sample_file
 
         self._require_joint()
-        engine, findings = self._engine, read_evidence(self._model, evidence)
-        return sample_file(engine, findings, count, seed, path, self._origin.files)
+        solver, findings = self._solver, findings_in(self._model, evidence)
+        return sample_file(solver, findings, count, seed, path, self._origin.files)
 
     # Out
 
@@ -380,9 +493,10 @@ class Network:
         keeps one node with its "blanket" or its "ancestors", as `scope` says. `direction` is
         "down" or "right". Other arguments, such as `method`, go to `marginals`.
         """
-        from bnkit.network.pictures import draw
+        from bnkit.network.pictures import Look, draw
 
-        return draw(self, path, evidence, target, view, focus, scope, direction, font, inference)
+        look = Look(target, view, focus, scope, direction, font)
+        return draw(self, path, evidence, look, inference)
 
     def save(self, path: FilePath, rename: bool = False) -> None:
         """Write the format that the suffix names, atomically. Only YAML keeps everything.
@@ -404,16 +518,26 @@ class Network:
         """The arcs, with each node's `states`."""
         return graph.to_networkx(self._model)
 
-    def _rows(self) -> tuple[str, list[list[str]]]:
-        title = f"{self.name or 'Network'}: {counted(len(self), 'node')}, {counted(len(self.arcs), 'arc')}"
-        title += f"; the first {_MOST_NODES_SHOWN} nodes" * (len(self) > _MOST_NODES_SHOWN)
-        nodes = map(self.__getitem__, self.nodes[:_MOST_NODES_SHOWN])
-        rows = [[n.name, listing(n.states, 6), listing(n.parents, 6), n.kind] for n in nodes]
-        return title, [["node", "states", "parents", "table"], *rows]
+    def to_dict(self) -> dict[str, Any]:
+        """What `save` writes as YAML, in plain Python values, which `bnkit.from_dict` reads."""
+        return dict(plain(document_of(self._model)))
 
-    def __repr__(self) -> str:
-        title, rows = self._rows()
-        return f"{printable(title)}\n{text_table(rows, left=4)}"
+    def _sections(self) -> list[Section]:
+        return [summary(self._model)]
 
-    def _repr_html_(self) -> str:
-        return html_table(*self._rows())
+
+def model_of(network: Network) -> Model:
+    """For the package's own use, as the model is not public."""
+    if not isinstance(network, Network):
+        raise NetworkError(
+            f"expected a Network, not a {type(network).__name__}; open a file with bnkit.load"
+        )
+    return network._model
+
+
+def solver_of(network: Network) -> DiscreteSolver:
+    return network._solver
+
+
+def origin_of(network: Network) -> Origin:
+    return network._origin

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -20,10 +20,12 @@ from bnkit.errors import (
 )
 from bnkit.inference.approximate.methods import METHOD_OPTIONS
 from bnkit.model import graph
+from bnkit.model.chain_rule import entry_text
 from bnkit.model.display import text_of_log
 from bnkit.model.evidence import Evidence, Findings, read_evidence, state_code
-from bnkit.model.model import Model
 from bnkit.model.priors import pseudo_counts
+from bnkit.network.cases import findings_in
+from bnkit.network.network import Network, model_of
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.atomic import FilePath
 
@@ -31,24 +33,29 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_CURVES = 8
-_DRAWING_OPTIONS = ("evidence", "target", "view", "focus", "scope", "direction", "font")
+
+
+class Look(NamedTuple):
+    """The arguments of `Network.draw` that say what the picture is to look like."""
+
+    target: str | Sequence[str] | None
+    view: str | None
+    focus: str | None
+    scope: str
+    direction: str
+    font: str | None
 
 
 def draw(
-    network: Any,
+    network: Network,
     path: FilePath | None,
     evidence: Evidence,
-    target: str | Sequence[str] | None,
-    view: str | None,
-    focus: str | None,
-    scope: str,
-    direction: str,
-    font: str | None,
+    look: Look,
     inference: dict[str, Any],
 ) -> Picture:
-    model: Model = network._model
+    model, (target, view, focus, scope, direction, font) = model_of(network), look
     picture_format(path)
-    require_options(inference, [*_DRAWING_OPTIONS, "method", *METHOD_OPTIONS])
+    require_options(inference, ["evidence", *Look._fields, "method", *METHOD_OPTIONS])
     view = view or ("graph" if evidence is None and target is None and not inference else "bars")
     require_choice("view", view, ("graph", "bars", "tables"))
     require_choice("scope", scope, ("blanket", "ancestors"))
@@ -56,12 +63,12 @@ def draw(
         model.require_ready()
     shown = list(model.names)
     if focus is not None:
-        near = {
-            model[focus].name,
-            *(graph.markov_blanket if scope == "blanket" else graph.ancestors)(model, focus),
-        }
+        name = model[focus].name
+        near = graph.ancestry(model, [name])
+        if scope == "blanket":
+            near = {name, *graph.markov_blanket(model, name)}
         shown = [name for name in shown if name in near]
-    scene, findings = graph_scene(model, shown), read_evidence(model, evidence)
+    scene, findings = graph_scene(model, shown), findings_in(model, evidence)
     if view == "tables":
         add_tables(scene, model)
     if view == "bars" or (view == "tables" and evidence is not None):
@@ -73,22 +80,27 @@ def draw(
     for node, role in (roles | dict.fromkeys(findings.nodes, "evidence")).items():
         if model.names[node] in scene.cards:
             scene.cards[model.names[node]].role = role
-    scene.caption += ["Tables are in percent."] * (view == "tables")
+    if view == "tables":
+        scene.caption.append("Tables are in percent.")
     return paint(scene, path, direction, font)
 
 
 def _add_posteriors(
-    scene: Scene, network: Any, evidence: Evidence, findings: Findings, inference: dict[str, Any]
+    scene: Scene,
+    network: Network,
+    evidence: Evidence,
+    findings: Findings,
+    inference: dict[str, Any],
 ) -> None:
-    model = network._model
+    model = model_of(network)
 
-    def beliefs(given: Evidence) -> tuple[dict[str, Array], Any]:
+    def beliefs(given: Evidence) -> tuple[dict[str, Array], str]:
         if len(scene.cards) * 10 < len(model.nodes) and not inference:
-            return {name: network.query(name, given).to_numpy() for name in scene.cards}, None
+            return {name: network.query(name, given).to_numpy() for name in scene.cards}, ""
         found = network.marginals(given, **inference)
-        return {name: found[name].to_numpy() for name in scene.cards}, found._estimate
+        return {name: found[name].to_numpy() for name in scene.cards}, found.accuracy
 
-    (posteriors, estimate), priors = beliefs(evidence), None
+    (posteriors, accuracy), priors = beliefs(evidence), None
     notes = ["No evidence. Bars are in percent."]
     if findings.nodes:
         with contextlib.suppress(
@@ -96,12 +108,12 @@ def _add_posteriors(
         ):  # the evidence may cure these
             priors = beliefs(None)[0]
         notes = [f"Evidence (orange): {findings.describe(model)}"]
-        if not estimate:
+        if not accuracy:
             with contextlib.suppress(NotIdentifiableError):
                 notes[0] += f".  P(evidence) = {text_of_log(network.log_probability(evidence))}"
         notes.append("Bars are in percent" + ("; a tick marks the prior." if priors else "."))
     add_bars(scene, model, posteriors, priors)
-    scene.caption[:0] = [estimate.describe(), *notes] if estimate else notes
+    scene.caption[:0] = [accuracy, *notes] if accuracy else notes
 
 
 def plot_sensitivity(table: "pd.DataFrame", path: FilePath | None = None, top: int = 12) -> Picture:
@@ -115,7 +127,7 @@ def plot_sensitivity(table: "pd.DataFrame", path: FilePath | None = None, top: i
     for (node, given, state), row in widest.iterrows():
         # The two entries of a two-state row are one parameter.
         same = node, given, round(row["low"], 9), round(row["high"], 9)
-        label = f"P({node}={state}{' | ' * bool(given)}{given}) = {row['value']:.3g}"
+        label = f"{entry_text(node, state, given)} = {row['value']:.3g}"
         labels.setdefault(same, (label, row["low"], row["high"]))
     if not labels:
         raise NetworkError("no parameter moves this answer, so there is nothing to plot")
@@ -125,7 +137,7 @@ def plot_sensitivity(table: "pd.DataFrame", path: FilePath | None = None, top: i
 
 
 def plot_updates(
-    networks: Sequence[Any],
+    networks: Sequence[Network],
     node: str,
     state: Any,
     path: FilePath | None = None,
@@ -141,9 +153,9 @@ def plot_updates(
     for at in np.unique(
         np.linspace(0, len(networks) - 1, min(len(networks), _MOST_CURVES)).round().astype(int)
     ):
-        model: Model = networks[at]._model
+        model = model_of(networks[at])
         own, settings, row = model[node], read_evidence(model, given).hard, 0
-        for parent in model.family(model.position(node))[:-1]:
+        for parent in model.members(model.position(node))[:-1]:
             if parent not in settings:
                 raise NetworkError(
                     f"name the row of {node}: given must have a state for {model.names[parent]}"
@@ -152,7 +164,7 @@ def plot_updates(
         seen = np.zeros(len(own.states)) if own.counts is None else own.counts[row]
         cases = seen + pseudo_counts(model, own)[row]
         hits = cases[state_code(own.variable, state)]
-        if not own.is_learnable or not 0 < hits < cases.sum():
+        if not own.rule.is_learnable or not 0 < hits < cases.sum():
             raise NetworkError(
                 f"a belief about {node} needs counts and a prior (bdeu or laplace), or a strength"
             )
@@ -160,7 +172,16 @@ def plot_updates(
         curves.append((label, x, beta.pdf(x, hits, cases.sum() - hits)))
     if not curves:
         raise NetworkError("give at least one network to plot")
-    row_text = model.describe_row(own, row)
-    return charts.belief_chart(
-        f"The belief about P({own.name}={state}{' | ' * bool(row_text)}{row_text})", curves, path
-    )
+    row_text = model.family(own).describe_row(row)
+    title = f"The belief about {entry_text(own.name, state, row_text)}"
+    return charts.belief_chart(title, curves, path)
+
+
+def plot_scenarios(table: "pd.DataFrame", path: FilePath | None = None) -> Picture:
+    """The table that `net.scenarios(...)` gives, as a column of bars for each scenario."""
+    if not hasattr(table, "iloc") or table.ndim != 2 or table.index.nlevels != 2 or table.empty:
+        raise NetworkError("plot_scenarios takes the table that net.scenarios(...) returns")
+    method = table.attrs.get("method", "exact")
+    title = "Posteriors by scenario" if method == "exact" else f"Posteriors by scenario ({method})"
+    names = list(map(str, table.columns))
+    return charts.scenario_chart(title, list(table.index), names, table.to_numpy(), path)

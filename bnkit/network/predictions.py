@@ -1,6 +1,6 @@
 """Scores for whole tables, in the shape that the table came in: a frame, a Dask frame or a file."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,9 @@ from bnkit.data.decoding import as_text, decoded, decoded_like, with_gaps_filled
 from bnkit.data.frames import FrameTable
 from bnkit.data.output import as_frame, write_rows
 from bnkit.data.sources import is_dask_frame, open_table
-from bnkit.data.table import Chunk, Table
+from bnkit.data.table import Chunk, Dataset
 from bnkit.errors import DataError, require_choice, require_options
-from bnkit.inference.engine import Engine
+from bnkit.inference.solvers import DiscreteSolver
 from bnkit.model.numerals import number_of
 from bnkit.model.options import READING_OPTIONS
 from bnkit.runtime.arrays import Array
@@ -30,18 +30,18 @@ class Scoring:
     """One table, opened for one network. With a target, the questions are about that node."""
 
     def __init__(
-        self, engine: Engine, data: Any, target: int | None, options: dict[str, Any]
+        self, solver: DiscreteSolver, data: Any, target: int | None, options: Mapping[str, Any]
     ) -> None:
-        model, self._engine = engine.model, engine
+        model, self._solver = solver.model, solver
         scoring = ("unknown", "impossible") + (() if target is None else ("class_prior",))
         require_options(options, [*scoring, *READING_OPTIONS])
         require_choice("impossible", options.get("impossible", "error"), ("error", "skip"))
-        reading = model.options.changed(**{k: v for k, v in options.items() if k not in scoring})
+        reading = model.reading.changed(options)
         own = [] if target is None else [model.nodes[target].variable]
         expected = expected_columns(model, with_weights=False)
         table = open_table(data, expected, reading, True, [v.column or v.name for v in own])
         self._scorer = RowScorer(
-            engine, table, target, **{k: v for k, v in options.items() if k in scoring}
+            solver, table, target, **{k: v for k, v in options.items() if k in scoring}
         )
         warn_of_unmatched(model, table, self._scorer.found_columns, [v.name for v in own])
         if guard := guard_of(model):
@@ -90,10 +90,10 @@ class Scoring:
             path, self._each(table, scored, with_original=True), {*inputs, *table.paths}
         )
 
-    def _for_each_frame(self, answer: Callable[[Table], Any]) -> Any:
+    def _for_each_frame(self, answer: Callable[[Dataset], Any]) -> Any:
         if not self._is_lazy:
             return answer(self._table)
-        variables = {node.name: node.variable for node in self._engine.model.nodes}
+        variables = {node.name: node.variable for node in self._solver.model.nodes}
         numeric = [
             column
             for name, column in self._scorer.columns.items()
@@ -104,18 +104,18 @@ class Scoring:
         return frame.map_partitions(score, meta=score(frame._meta), enforce_metadata=False)
 
     def _each(
-        self, table: Table, work: Callable[[Chunk], Any], with_original: bool = False
+        self, table: Dataset, work: Callable[[Chunk], Any], with_original: bool = False
     ) -> Iterator[Any]:
         return iter(self._scorer.chunks(table, with_original).map(work))
 
-    def _probabilities(self, table: Table) -> pd.DataFrame:
+    def _probabilities(self, table: Dataset) -> pd.DataFrame:
         scorer, index = self._scorer, _index(table)
         parts = self._each(table, lambda chunk: scorer.posteriors(chunk)[0])
         found = _joined(parts, None if index is None else len(index))
         states = pd.Index(scorer.target.states, name=scorer.target.name)
         return pd.DataFrame(found, index, states, copy=False)
 
-    def _decisions(self, costs: Array | None, table: Table) -> pd.Series:
+    def _decisions(self, costs: Array | None, table: Dataset) -> pd.Series:
         scorer, target, index = self._scorer, self._scorer.target, _index(table)
         codes = _joined(self._each(table, lambda chunk: decide(scorer.posteriors(chunk)[0], costs)))
         own = scorer.found_columns.get(target.name)
@@ -126,12 +126,12 @@ class Scoring:
             labels = decoded(target, codes, self._has_gaps)
         return pd.Series(labels, index, name=target.name)
 
-    def _log_likelihoods(self, table: Table) -> pd.Series:
+    def _log_likelihoods(self, table: Dataset) -> pd.Series:
         found = _joined(self._each(table, self._scorer.log_probabilities))
         return pd.Series(found, _index(table), name="log_likelihood")
 
-    def _imputed(self, table: Table) -> pd.DataFrame:
-        scorer, model = self._scorer, self._engine.model
+    def _imputed(self, table: Dataset) -> pd.DataFrame:
+        scorer, model = self._scorer, self._solver.model
         is_frame = isinstance(table, FrameTable)
         parts = self._each(table, lambda c: (scorer.completions(c), c.original), not is_frame)
         codes, originals = zip(*parts, strict=True)
@@ -155,12 +155,12 @@ class Scoring:
 
 
 def _on_partition(
-    answer: Callable[[Table], Any], opener: Callable[[pd.DataFrame], Table], part: pd.DataFrame
+    answer: Callable[[Dataset], Any], opener: Callable[[pd.DataFrame], Dataset], part: pd.DataFrame
 ) -> Any:
     return answer(opener(part))
 
 
-def _index(table: Table) -> pd.Index | None:
+def _index(table: Dataset) -> pd.Index | None:
     """The caller's own labels for the rows. A file has none."""
     return table.frame.index if isinstance(table, FrameTable) and not table.paths else None
 

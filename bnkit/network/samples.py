@@ -11,23 +11,25 @@ from bnkit.data.decoding import decoded, typed_states
 from bnkit.data.output import is_parquet, write_rows
 from bnkit.data.table import CELLS_IN_A_CHUNK
 from bnkit.errors import TooLargeError
-from bnkit.inference.engine import Engine
-from bnkit.inference.sampling import sample_blocks
+from bnkit.inference.discrete.sampling import sample_blocks
+from bnkit.inference.solvers import DiscreteSolver
 from bnkit.model.evidence import Findings
 from bnkit.runtime.atomic import FilePath
 from bnkit.runtime.memory import HOW_TO_RAISE, memory_limit
 from bnkit.runtime.progress import report_progress
 
 
-def sample_frame(engine: Engine, findings: Findings, count: int, seed: int | None) -> pd.DataFrame:
-    nodes, blocks = engine.model.nodes, sample_blocks(engine, findings, count, seed)
+def sample_frame(
+    solver: DiscreteSolver, findings: Findings, count: int, seed: int | None
+) -> pd.DataFrame:
+    nodes, blocks = solver.model.nodes, sample_blocks(solver, findings, count, seed)
     typed = (states for node in nodes if (states := typed_states(node.variable)) is not None)
     if count * (2 * len(nodes) + sum(states.itemsize for states in typed)) > memory_limit():
         raise TooLargeError(
             f"{count:,} cases are over the memory limit; use sample_to_file, or {HOW_TO_RAISE}"
         )
     codes, done = (
-        np.empty((len(nodes), count), np.int8 if engine.factors.sizes.max() < 127 else np.int16),
+        np.empty((len(nodes), count), np.int8 if solver.factors.sizes.max() < 127 else np.int16),
         0,
     )
     for block in blocks:
@@ -40,14 +42,14 @@ def sample_frame(engine: Engine, findings: Findings, count: int, seed: int | Non
 
 
 def sample_file(
-    engine: Engine,
+    solver: DiscreteSolver,
     findings: Findings,
     count: int,
     seed: int | None,
     path: FilePath,
     inputs: Collection[Path],
 ) -> int:
-    model, blocks = engine.model, sample_blocks(engine, findings, count, seed)
+    model, blocks = solver.model, sample_blocks(solver, findings, count, seed)
     # A text file spells each state as the network does.
     is_typed = is_parquet(path)
     typed = [typed_states(node.variable) if is_typed else None for node in model.nodes]

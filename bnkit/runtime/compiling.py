@@ -20,6 +20,9 @@ from bnkit.runtime.threads import fork_safe_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# These hold every kernel, and every helper and constant that is compiled in with one.
+KERNEL_FOLDERS = ("runtime", "engine", "inference/approximate", "learning/search")
+
 # Work is counted in terms: a multiplication and an addition, or anything that costs as much.
 _SECONDS_PER_TERM = 1e-6
 _PATIENCE_BEFORE_COMPILING = 3.0
@@ -139,9 +142,6 @@ class Kernel:
 
 @cache
 def _source_digest() -> str:
-    """Of each folder that has kernels, since their constants are compiled in with them."""
     package = Path(__file__).parents[1]
-    sources = {path: path.read_bytes() for path in sorted(package.rglob("*.py"))}
-    folders = {path.parent for path, source in sources.items() if b"@in_place" in source}
-    compiled = (source for path, source in sources.items() if folders & set(path.parents))
-    return hashlib.sha256(b"".join(compiled)).hexdigest()[:12]
+    paths = (path for folder in KERNEL_FOLDERS for path in sorted((package / folder).rglob("*.py")))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]

@@ -1,12 +1,12 @@
 """The keys of the format, and how text becomes the kind of value that a key wants."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from fractions import Fraction
 from typing import Any
 
-from bnkit.errors import NetworkError, suggestion
+from bnkit.errors import ModelError, NetworkError, suggestion
 from bnkit.formats.native.tree import Item, Problems, Quoted
 from bnkit.model.numerals import exact_number, number_of
 
@@ -14,13 +14,7 @@ FORMAT_VERSION = 2
 
 FILE_KEYS = (
     *("bnkit", "name", "description", "data", "learn", "structure"),
-    *("learnt_arcs", "search", "nodes"),
-)
-NODE_KEYS = (
-    *("title", "description", "parents", "states", "open_states", "column", "missing_values"),
-    *("bins", "hidden", "table", "strength", "expert_table", "counts", "formula"),
-    *("noisy_or", "noisy_max", "leak", "grades", "cut_parents", "confidence"),
-    *("deterministic", "inferred", "unrecorded"),
+    *("learnt_arcs", "search", "nodes", "scenarios"),
 )
 BINS_KEYS = ("edges", "labels", "quantiles", "supervised", "bounds", "descending")
 
@@ -34,15 +28,27 @@ class Fault(Exception):
 
 
 @contextmanager
-def noting(problems: Problems, item: Item, subject: str = "") -> Iterator[None]:
-    """Note a fault in the block, and carry on after it."""
+def noting(
+    problems: Problems, item: Item, subject: str = "", keys: Mapping[str, Item] | None = None
+) -> Iterator[None]:
+    """Note a fault in the block, and carry on after it. The model's own faults name one of the `keys`."""
     try:
         yield
     except (Fault, NetworkError) as fault:
         if len(problems) >= problems.MOST:
             raise
-        place = fault.item.place if isinstance(fault, Fault) else item.place
-        problems.add(place, f"{subject}: {fault}" if subject else str(fault))
+        message = str(fault)
+        if isinstance(fault, Fault):
+            item = fault.item
+        elif isinstance(fault, ModelError):
+            item, message = _at_key(fault.key, keys or {}) or item, fault.message
+        problems.add(item.place, f"{subject}: {message}" if subject else message)
+
+
+def _at_key(path: str, keys: Mapping[str, Item]) -> Item | None:
+    key, _, inner = path.partition(".")
+    item = keys.get(key)
+    return item.value.get(inner, item) if item and inner and isinstance(item.value, dict) else item
 
 
 def known_keys(
@@ -83,6 +89,14 @@ def as_items(item: Item) -> list[Item]:
     if isinstance(item.value, dict):
         raise _wrong_kind(item, "a list, such as [a, b]")
     return item.value if isinstance(item.value, list) else [item]
+
+
+def as_texts(item: Item) -> tuple[str, ...]:
+    return tuple(map(as_text, as_items(item)))
+
+
+def key_labels(item: Item) -> tuple[str, ...]:
+    return tuple(as_mapping(item))
 
 
 def as_labels(item: Item, allows_blank: bool = False) -> tuple[str, ...]:

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from dataclasses import fields, replace
 from typing import Any
 
-from bnkit.errors import suggestion
 from bnkit.formats.native.schema import (
     Fault,
     as_items,
@@ -16,6 +15,7 @@ from bnkit.formats.native.schema import (
     noting,
 )
 from bnkit.formats.native.tree import Item, Problems
+from bnkit.model.checks import check_named
 from bnkit.model.search import Search
 
 SEARCH_KEYS = tuple(field.name for field in fields(Search))
@@ -45,7 +45,5 @@ def _nodes(item: Item, nodes: Collection[str], is_arc: bool) -> tuple[str, ...]:
     names = tuple(map(as_text, as_items(item))) if is_arc else as_labels(item)
     if is_arc and len(names) != 2:
         raise Fault(item, "write an arc as [parent, child]")
-    for name in names:
-        if name not in nodes:
-            raise Fault(item, f"{name!r} is not a node{suggestion(name, nodes)}")
+    check_named(names, nodes, "search")
     return names

@@ -2,23 +2,23 @@
 
 import numpy as np
 
+from bnkit.engine.factors import FREE
+from bnkit.engine.planning.plan import DRAW, Plan
 from bnkit.errors import TooLargeError
-from bnkit.inference.engine import Engine
-from bnkit.inference.factors import FREE
-from bnkit.inference.plan import DRAW, Plan
+from bnkit.inference.discrete.lowering import Lowered
 from bnkit.runtime.arrays import Array
 
 _LARGEST_PIECE = 64
 _TERMS_PER_TABLE = 40
 
 
-def plan_blocks(engine: Engine, codes: Array, start: Array, most: int | None) -> list[Plan]:
+def plan_blocks(lowered: Lowered, codes: Array, start: Array, most: int | None) -> list[Plan]:
     """Plans that each draw one block given all else, and that are cheap enough to run often.
 
     `start` has a state for every variable of the chain. Each table's family lies wholly inside
     some block, so a deterministic node always moves together with its parents.
     """
-    factors = engine.factors
+    factors = lowered.factors
     is_moving = (start >= 0) & (codes < 0)
     members = np.split(factors.family, factors.family_start[1:-1])
     families = [members[v][is_moving[members[v]]].tolist() for v in factors.order if start[v] >= 0]
@@ -34,7 +34,7 @@ def plan_blocks(engine: Engine, codes: Array, start: Array, most: int | None) ->
         given = start.copy()
         given[block] = np.minimum(codes[block], FREE)
         try:
-            plan = engine.plan(given, block, DRAW)
+            plan = lowered.planner.plan(given, block, DRAW)
         except TooLargeError:
             if piece == 1:
                 raise

@@ -4,25 +4,31 @@ The chains move only over the ancestors of the evidence. All below is drawn forw
 """
 
 import copy
+import math
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from bnkit.engine.factors import NOTHING, Factors
+from bnkit.engine.kernels.counting import Families
+from bnkit.engine.kernels.products import forward
+from bnkit.engine.kernels.questions import Outcome, cells_of
+from bnkit.engine.kernels.traceback import trace, trace_scratch
+from bnkit.engine.kernels.walking import Walker
+from bnkit.engine.limits import NEEDS_ROOM, READY
+from bnkit.engine.planning.contractions import INPUTS, OPERANDS, Steps
+from bnkit.engine.planning.loops import BLOCKS, END, Loops
+from bnkit.engine.planning.plan import Plan
+from bnkit.engine.planning.relevance import relevant
+from bnkit.engine.workspace import Space
 from bnkit.errors import ApproximationError, TooLargeError, require_count
 from bnkit.inference.approximate.blocks import plan_blocks
 from bnkit.inference.approximate.estimate import Estimate
 from bnkit.inference.approximate.weighting import possible_cases
-from bnkit.inference.contractions import INPUTS, OPERANDS, Steps
-from bnkit.inference.counting import Families
-from bnkit.inference.engine import NOTHING, Engine
-from bnkit.inference.factors import Factors
-from bnkit.inference.kernels import forward
-from bnkit.inference.loops import BLOCKS, END, Loops
-from bnkit.inference.plan import Plan
-from bnkit.inference.relevance import relevant
-from bnkit.inference.sampling import ExactSampler, Walker
-from bnkit.inference.traceback import trace, trace_scratch
+from bnkit.inference.discrete.lowering import Lowered
+from bnkit.inference.discrete.sampling import ExactSampler
 from bnkit.model.evidence import Findings
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel, inlined
@@ -37,7 +43,7 @@ Chain = Callable[[int], Array]  # the next so many cases, as codes (variables, c
 
 
 def gibbs(
-    engine: Engine,
+    lowered: Lowered,
     findings: Findings,
     groups: list[list[int]],
     samples: int = 24_000,
@@ -53,12 +59,12 @@ def gibbs(
         require_count("seed", seed)
     length = -(-samples // (chains * _BATCHES))
     start_chain = _chain_maker(
-        engine, findings, np.concatenate(groups), samples, chains, seed, block_size
+        lowered, findings, np.concatenate(groups), samples, chains, seed, block_size
     )
-    codes = engine.encode(findings)
-    moving = np.flatnonzero(relevant(engine.factors, codes, NOTHING, True) & (codes < 0))
-    watched = groups + [[node] for node in moving.tolist() if node < len(engine.model.nodes)]
-    families = Families(engine.factors.sizes.tolist(), watched)
+    codes = lowered.encode(findings)
+    moving = np.flatnonzero(relevant(lowered.factors, codes, NOTHING, True) & (codes < 0))
+    watched = groups + [[node] for node in moving.tolist() if node < len(lowered.model.nodes)]
+    families = Families(lowered.factors.sizes.tolist(), watched)
 
     def batch_means(numbered: tuple[int, np.random.SeedSequence]) -> Array:
         chain = start_chain(numbered[0], np.random.default_rng(numbered[1]))
@@ -73,7 +79,7 @@ def gibbs(
     count = length * _BATCHES * chains
     r_hats = [table.max() for table in families.tables(_r_hat(means, count // (2 * chains)))]
     if max(r_hats) > MOST_R_HAT:
-        names = ", ".join(engine.model.names[node] for node in watched[int(np.argmax(r_hats))])
+        names = ", ".join(lowered.model.names[node] for node in watched[int(np.argmax(r_hats))])
         raise ApproximationError(
             f"the chains disagree about {names} (R-hat {max(r_hats):.3g}, over {MOST_R_HAT}): zeros "
             "or near-zeros in the tables keep each chain near its start. Draw more samples, raise "
@@ -99,7 +105,7 @@ def _r_hat(means: Array, length: int) -> Array:
 
 
 def _chain_maker(
-    engine: Engine,
+    lowered: Lowered,
     findings: Findings,
     wanted: Array,
     samples: int,
@@ -107,29 +113,29 @@ def _chain_maker(
     seed: int | None,
     block_size: int | None,
 ) -> Callable[[int, np.random.Generator], Chain]:
-    codes = engine.encode(findings)
-    above = relevant(engine.factors, codes, NOTHING, True)
-    if not (above & (codes < 0)).any() or (block_size is None and _is_cheap(engine, codes)):
-        sampler = ExactSampler(engine, findings, wanted)  # one block holds everything
+    codes = lowered.encode(findings)
+    above = relevant(lowered.factors, codes, NOTHING, True)
+    if not (above & (codes < 0)).any() or (block_size is None and _is_cheap(lowered, codes)):
+        sampler = ExactSampler(lowered, findings, wanted)  # one block holds everything
 
         def draw(random: np.random.Generator, count: int) -> Array:
             stop_if_unwanted()
             return sampler.draw(count, random, samples)
 
         return lambda _, random: partial(draw, random)
-    starts = possible_cases(engine, findings, chains, seed)
-    plans = plan_blocks(engine, codes, starts[0], block_size)
-    below = relevant(engine.factors, codes, wanted, True) & ~above
-    walker = Walker(engine, below)
+    starts = possible_cases(lowered, findings, chains, seed)
+    plans = plan_blocks(lowered, codes, starts[0], block_size)
+    below = relevant(lowered.factors, codes, wanted, True) & ~above
+    walker = Walker(lowered.factors, below)
 
     def start_chain(number: int, random: np.random.Generator) -> Chain:
-        own, state, turn = [_Block(engine, findings, plan) for plan in plans], starts[number], 0
+        own, state, turn = [_Block(lowered, findings, plan) for plan in plans], starts[number], 0
 
         def advance(count: int) -> Array:
             nonlocal turn
             cases, draws = (
-                np.empty((count, engine.size), np.int16),
-                random.random((count, engine.size)),
+                np.empty((count, lowered.size), np.int16),
+                random.random((count, lowered.size)),
             )
             for case in range(count):
                 stop_if_unwanted()
@@ -145,9 +151,9 @@ def _chain_maker(
     return start_chain
 
 
-def _is_cheap(engine: Engine, codes: Array) -> bool:
+def _is_cheap(lowered: Lowered, codes: Array) -> bool:
     try:
-        return engine.plan(codes).work <= _CHEAP_TERMS
+        return lowered.planner.plan(codes).work <= _CHEAP_TERMS
     except TooLargeError:
         return False
 
@@ -155,38 +161,41 @@ def _is_cheap(engine: Engine, codes: Array) -> bool:
 class _Block:
     """One chain's own copy of a block's plan, whose offsets follow the chain's state."""
 
-    def __init__(self, engine: Engine, findings: Findings, plan: Plan) -> None:
-        self._engine, self._plan = engine, copy.deepcopy(plan)
-        self._workspaces = [engine.workspace(logs) for logs in (False, True)]
-        for workspace in self._workspaces:
-            workspace.reserve(plan.cells)
-            workspace.weigh(findings.soft)
-        table_start = engine.factors.table_start
+    def __init__(self, lowered: Lowered, findings: Findings, plan: Plan) -> None:
+        self._engine, self._plan = lowered.engine.keeping(), copy.deepcopy(plan)
+        self._weights = findings.soft
+        table_start = lowered.factors.table_start
         offsets = plan.steps.offset[: plan.steps.counts[INPUTS]]
         is_table = (table_start[0] <= offsets) & (offsets < table_start[-1])
-        self._owners = np.where(is_table, np.searchsorted(table_start, offsets, "right") - 1, -1)
-        self._is_inside = np.isin(np.arange(engine.size), plan.steps.variables)
+        owners = np.where(is_table, np.searchsorted(table_start, offsets, "right") - 1, -1)
+        is_inside = np.isin(np.arange(lowered.size), plan.steps.variables)
+        self._layout = _Layout(self._plan.steps, self._plan.loops, owners, is_inside)
 
     def redraw(self, state: Array, draws: Array, total: int) -> None:
-        run, plan = _redraw.sized(10 * total * self._plan.work), self._plan
-        for space in self._workspaces:
-            shape = self._engine.factors, plan.steps, plan.loops, self._owners, self._is_inside
-            if run(*shape, space.values, space.logs, draws, state):
-                return
+        question = self._layout, draws, state
+        self._engine.run(_redraw, question, self._plan.work, self._weights, repeats=10 * total)
 
 
-@Kernel
+class _Layout(NamedTuple):
+    steps: Steps
+    loops: Loops
+    owners: Array  # (inputs,) the variable whose table each is, or -1
+    is_inside: Array  # (variables,) whether it is in the block
+
+
+@partial(Kernel, same_types=True)
 def _redraw(
     factors: Factors,
-    steps: Steps,
-    loops: Loops,
-    owners: Array,
-    is_inside: Array,
-    values: Array,
-    logs: bool,
+    space: Space,
+    _cells: float,
+    _work: float,
+    layout: _Layout,
     draws: Array,
     state: Array,
-) -> bool:
+) -> Outcome:
+    steps, loops, owners, is_inside = layout
+    if cells_of(loops) > len(space.values):
+        return NEEDS_ROOM, cells_of(loops), 0.0
     first = steps.counts[INPUTS]
     for result in range(first, steps.counts[OPERANDS]):
         for operand, offsets in (
@@ -200,8 +209,9 @@ def _redraw(
                     loops.bounds[result - first, BLOCKS], loops.bounds[result - first, END]
                 ):
                     offsets[at] = offsets[at] + shift
-    forward(loops, values, logs, False)
-    return trace(steps, values, logs, True, draws, trace_scratch(steps), state)
+    forward(loops, space.values, space.logs, False)
+    is_drawn = trace(steps, space.values, space.logs, True, draws, trace_scratch(steps), state)
+    return READY, 0.0, 0.0 if is_drawn else -math.inf
 
 
 @inlined

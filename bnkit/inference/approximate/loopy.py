@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnkit.engine.factors import Factors, starts
+from bnkit.engine.kernels.products import normalise
+from bnkit.engine.planning.relevance import relevant
 from bnkit.errors import NetworkError, require_count
 from bnkit.inference.approximate.estimate import Estimate
 from bnkit.inference.approximate.messages import Links, links_of, log_weights, pull
-from bnkit.inference.conflicts import impossible
-from bnkit.inference.engine import Engine
-from bnkit.inference.factors import Factors, starts
-from bnkit.inference.joint import normalise
-from bnkit.inference.relevance import relevant
+from bnkit.inference.discrete.conflicts import impossible
+from bnkit.inference.discrete.lowering import Lowered
 from bnkit.model.evidence import Findings
 from bnkit.model.options import require_positive
 from bnkit.runtime.arrays import Array
@@ -23,7 +23,7 @@ _FAINTEST = 1e-100
 
 
 def loopy(
-    engine: Engine,
+    lowered: Lowered,
     findings: Findings,
     groups: list[list[int]],
     max_sweeps: int = 500,
@@ -34,8 +34,8 @@ def loopy(
     require_positive("tolerance", tolerance)
     if not 0 <= damping < 1:
         raise NetworkError(f"damping must be at least 0 and below 1, not {damping!r}")
-    found = propagate(engine, findings, np.concatenate(groups), max_sweeps, tolerance, damping)
-    beliefs = (found.log_beliefs[engine.states_of[node]] for [node] in groups)
+    found = propagate(lowered, findings, np.concatenate(groups), max_sweeps, tolerance, damping)
+    beliefs = (found.log_beliefs[lowered.states_of[node]] for [node] in groups)
     scaled = [np.exp(each - each.max()) for each in beliefs]
     diagnostics = {"sweeps": found.sweeps, "converged": found.converged}
     return Estimate("loopy", [each / each.sum() for each in scaled], None, diagnostics)
@@ -51,17 +51,17 @@ class Propagation(NamedTuple):
 
 
 def propagate(
-    engine: Engine,
+    lowered: Lowered,
     findings: Findings,
     wanted: Array,
     max_sweeps: int,
     tolerance: float,
     damping: float,
 ) -> Propagation:
-    factors, links = engine.factors, links_of(engine.factors)
-    kept = relevant(factors, engine.encode(findings), wanted, True)
+    factors, links = lowered.factors, links_of(lowered.factors)
+    kept = relevant(factors, lowered.encode(findings), wanted, True)
     tables, start = factors.order[kept[factors.order]], starts(factors.sizes[factors.family])
-    weights = log_weights(engine, findings)
+    weights = log_weights(lowered, findings)
     # A state's belief is a sum of logs and a count of zeros, so that a message can be taken out.
     sums, zeros = np.where(weights > -math.inf, weights, 0), (weights == -math.inf).astype(np.int64)
     messages, sweeps, change = np.zeros(start[-1]), 0, math.inf
@@ -72,7 +72,7 @@ def propagate(
         change = run(factors, links, start, order, kept_share, messages, sums, zeros)
         sweeps += 1
     if (np.minimum.reduceat(zeros, links.state_start[:-1]) > 0).any():
-        raise impossible(engine, findings)
+        raise impossible(lowered, findings)
     own_links = factors.family_start[1:] - 1
     shifts = np.repeat(start[own_links] - links.state_start[:-1], factors.sizes)
     from_own_table = messages[np.arange(len(sums)) + shifts]

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnkit.inference.engine import Engine
-from bnkit.inference.factors import Factors, starts
+from bnkit.engine.factors import Factors, starts
+from bnkit.inference.discrete.lowering import Lowered
 from bnkit.model.evidence import Findings
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import in_place
@@ -29,9 +29,9 @@ def links_of(factors: Factors) -> Links:
     )
 
 
-def log_weights(engine: Engine, findings: Findings) -> Array:
+def log_weights(lowered: Lowered, findings: Findings) -> Array:
     """What the evidence gives every state, end to end."""
-    codes, sizes = engine.encode(findings), engine.factors.sizes
+    codes, sizes = lowered.encode(findings), lowered.factors.sizes
     parts = [
         findings.soft.get(variable, (code < 0) | (np.arange(size) == code))
         for variable, (code, size) in enumerate(zip(codes, sizes, strict=True))

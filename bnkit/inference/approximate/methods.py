@@ -2,16 +2,17 @@
 
 import inspect
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from bnkit.engine.limits import require_room
 from bnkit.errors import NetworkError, require_choice, suggestion
 from bnkit.inference.approximate.estimate import Estimate
 from bnkit.inference.approximate.gibbs import gibbs
 from bnkit.inference.approximate.loopy import loopy
 from bnkit.inference.approximate.variational import variational
 from bnkit.inference.approximate.weighting import weighting
-from bnkit.inference.engine import Engine, require_room
+from bnkit.inference.discrete.lowering import Lowered
 from bnkit.model.evidence import Findings
 
 _METHODS: dict[str, Callable[..., Estimate]] = {
@@ -22,11 +23,11 @@ METHOD_OPTIONS = tuple(dict.fromkeys(itertools.chain(*_OPTIONS.values())))
 
 
 def approximate(
-    engine: Engine,
+    lowered: Lowered,
     findings: Findings,
     groups: list[list[int]],
     method: str,
-    options: dict[str, Any],
+    options: Mapping[str, Any],
 ) -> Estimate:
     require_choice("method", method, ["exact", *_METHODS])
     if method == "exact":
@@ -36,12 +37,13 @@ def approximate(
         )
     allowed = _OPTIONS[method]
     # Every method takes samples and seed, so that one call can be tried with each of them.
-    for name in options.keys() - {*allowed, "samples", "seed"}:
+    if strays := options.keys() - {*allowed, "samples", "seed"}:
+        name = min(strays)
         raise NetworkError(f"{name!r} is not an option of {method}{suggestion(name, allowed)}")
     if "samples" not in allowed and any(len(group) > 1 for group in groups):
         raise NetworkError(
             f"{method} gives one node at a time; for a joint, use weighting or gibbs"
         )
-    require_room(100 * sum(engine.factors.sizes[group].prod(dtype=float) for group in groups))
+    require_room(100 * sum(lowered.factors.sizes[group].prod(dtype=float) for group in groups))
     used = {name: value for name, value in options.items() if name in allowed}
-    return _METHODS[method](engine, findings, groups, **used)
+    return _METHODS[method](lowered, findings, groups, **used)

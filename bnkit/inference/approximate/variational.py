@@ -8,14 +8,14 @@ import math
 
 import numpy as np
 
+from bnkit.engine.factors import NOTHING, Factors
+from bnkit.engine.kernels.products import normalise
+from bnkit.engine.planning.relevance import relevant
 from bnkit.errors import require_count
 from bnkit.inference.approximate.estimate import Estimate
 from bnkit.inference.approximate.messages import Links, links_of, log_weights, pull
 from bnkit.inference.approximate.weighting import possible_cases
-from bnkit.inference.engine import NOTHING, Engine
-from bnkit.inference.factors import Factors
-from bnkit.inference.joint import normalise
-from bnkit.inference.relevance import relevant
+from bnkit.inference.discrete.lowering import Lowered
 from bnkit.model.evidence import Findings
 from bnkit.model.options import require_positive
 from bnkit.runtime.arrays import Array
@@ -26,7 +26,7 @@ _NEGLIGIBLE = 1e-9  # such a belief is dropped, so that products of beliefs neve
 
 
 def variational(
-    engine: Engine,
+    lowered: Lowered,
     findings: Findings,
     groups: list[list[int]],
     max_sweeps: int = 500,
@@ -35,12 +35,13 @@ def variational(
 ) -> Estimate:
     require_count("max_sweeps", max_sweeps, least=1)
     require_positive("tolerance", tolerance)
-    factors, links = engine.factors, links_of(engine.factors)
-    above = relevant(factors, engine.encode(findings), NOTHING, True)
+    factors, links = lowered.factors, links_of(lowered.factors)
+    above = relevant(factors, lowered.encode(findings), NOTHING, True)
     shared = factors, links, links.state_start[factors.family], above
-    logs = engine.workspace(logs=True).values, log_weights(engine, findings)
+    with np.errstate(divide="ignore"):
+        logs = np.log(factors.values), log_weights(lowered, findings)
     runs = []
-    for case in possible_cases(engine, findings, _STARTS, seed):
+    for case in possible_cases(lowered, findings, _STARTS, seed):
         beliefs, bounds = np.zeros(links.state_start[-1]), [-math.inf]
         beliefs[(links.state_start[:-1] + case)[above]] = 1
         converged = False

@@ -4,13 +4,15 @@ import math
 
 import numpy as np
 
+from bnkit.engine.factors import NOTHING
+from bnkit.engine.kernels.counting import Families
+from bnkit.engine.kernels.walking import Walker
+from bnkit.engine.planning.relevance import relevant
 from bnkit.errors import ApproximationError, require_count
 from bnkit.inference.approximate.estimate import Estimate
 from bnkit.inference.approximate.proposal import proposals
-from bnkit.inference.counting import Families
-from bnkit.inference.engine import NOTHING, Engine
-from bnkit.inference.relevance import relevant
-from bnkit.inference.sampling import Walker, seeded_blocks
+from bnkit.inference.discrete.lowering import Lowered
+from bnkit.inference.discrete.sampling import seeded_blocks
 from bnkit.model.evidence import Findings
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.threads import in_parallel
@@ -20,10 +22,10 @@ _MOST_TRIES = 200_000
 
 
 class WeightedSampler:
-    def __init__(self, engine: Engine, findings: Findings, wanted: Array) -> None:
-        self._codes, self._soft = engine.encode(findings), findings.soft
-        needed, given = relevant(engine.factors, self._codes, wanted, True), self._codes >= 0
-        self._walker = Walker(engine, needed & ~given, given, proposals(engine, findings))
+    def __init__(self, lowered: Lowered, findings: Findings, wanted: Array) -> None:
+        self._codes, self._soft = lowered.encode(findings), findings.soft
+        needed, given = relevant(lowered.factors, self._codes, wanted, True), self._codes >= 0
+        self._walker = Walker(lowered.factors, needed & ~given, given, proposals(lowered, findings))
 
     def draw(
         self, count: int, random: np.random.Generator, total_cases: int
@@ -38,15 +40,15 @@ class WeightedSampler:
 
 
 def weighting(
-    engine: Engine,
+    lowered: Lowered,
     findings: Findings,
     groups: list[list[int]],
     samples: int = 100_000,
     seed: int | None = 0,
 ) -> Estimate:
     require_count("samples", samples, least=1)
-    sampler = WeightedSampler(engine, findings, np.concatenate(groups))
-    families = Families(engine.factors.sizes.tolist(), groups)
+    sampler = WeightedSampler(lowered, findings, np.concatenate(groups))
+    families = Families(lowered.factors.sizes.tolist(), groups)
 
     def sums(block: tuple[int, np.random.SeedSequence]) -> tuple[float, Array, Array]:
         codes, log_weights = sampler.draw(block[0], np.random.default_rng(block[1]), samples)
@@ -55,7 +57,7 @@ def weighting(
         return top, families.count(codes, weights), families.count(codes, weights**2)
 
     top, first, second = -1e300, np.zeros(1), np.zeros(1)
-    for own_top, own_first, own_second in in_parallel(sums, seeded_blocks(engine, samples, seed)):
+    for own_top, own_first, own_second in in_parallel(sums, seeded_blocks(lowered, samples, seed)):
         old, new = math.exp(min(top - own_top, 0)), math.exp(min(own_top - top, 0))
         first, second = old * first + new * own_first, old**2 * second + new**2 * own_second
         top = max(top, own_top)
@@ -85,11 +87,11 @@ def weighting(
     return Estimate("weighting", posteriors, errors, diagnostics)
 
 
-def possible_cases(engine: Engine, findings: Findings, count: int, seed: int | None) -> Array:
+def possible_cases(lowered: Lowered, findings: Findings, count: int, seed: int | None) -> Array:
     """Scattered states (cases, variables) of the evidence and its ancestors, all possible."""
-    sampler = WeightedSampler(engine, findings, NOTHING)
+    sampler = WeightedSampler(lowered, findings, NOTHING)
     found: list[Array] = []
-    for size, stream in seeded_blocks(engine, _MOST_TRIES, seed):
+    for size, stream in seeded_blocks(lowered, _MOST_TRIES, seed):
         size = size if found or stream.spawn_key[-1] else 8 * count
         codes, log_weights = sampler.draw(size, np.random.default_rng(stream), size)
         found += list(codes.T[log_weights > -math.inf][:count])

@@ -4,8 +4,8 @@ import numpy as np
 
 from bnkit.data.cases import Cases
 from bnkit.data.streams import LocalStream
-from bnkit.inference import rows
-from bnkit.inference.engine import Engine
+from bnkit.inference.discrete import rows
+from bnkit.inference.solvers import solver_for
 from bnkit.learning.fitting import fit_cases
 from bnkit.model.model import Model
 from bnkit.model.node import Node
@@ -28,9 +28,9 @@ def completed(model: Model, counted: Cases, cases: Cases, random: np.random.Gene
     """The cases with their missing cells drawn, under the tables that `counted` gives these arcs."""
     blank = Model(tuple(Node(node.variable, node.parents) for node in model.nodes))
     columns = dict(zip(model.names, model.names, strict=True))
-    engine = Engine(fit_cases(blank, LocalStream(lambda: [counted]), columns, "")[0])
+    lowered = solver_for(fit_cases(blank, LocalStream(lambda: [counted]), columns, "")[0])
     blocks = []
-    for span in spans(cases.size, _CELLS_AT_ONCE // engine.size):
+    for span in spans(cases.size, _CELLS_AT_ONCE // lowered.size):
         codes = np.ascontiguousarray(cases.codes[:, span])
-        blocks.append(rows.complete(engine, codes, np.arange(engine.size), random)[0])
+        blocks.append(rows.complete(lowered, codes, np.arange(lowered.size), random)[0])
     return cases._replace(codes=np.hstack(blocks))

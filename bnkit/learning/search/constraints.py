@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnkit.errors import EvidenceError, NetworkError, listing
+from bnkit.model.checks import find_cycle
 from bnkit.model.graph import arcs
 from bnkit.model.labels import folded, label_of
-from bnkit.model.model import Model, find_cycle
+from bnkit.model.model import Model
 from bnkit.model.search import Arc, Search
 from bnkit.runtime.arrays import Array
 
@@ -78,7 +79,9 @@ def read_constraints(model: Model, search: Search) -> Constraints:
     )
     tier_of = _tiers(model, search.tiers)
     fixed = {
-        child: model.family(child)[:-1] for child in range(count) if model.nodes[child].is_ready
+        child: model.members(child)[:-1]
+        for child in range(count)
+        if model.nodes[child].rule.is_ready
     }
     wanted += [(parent, child) for child, parents in fixed.items() for parent in parents]
     must, may = [0] * count, [(1 << count) - 1 ^ 1 << child for child in range(count)]

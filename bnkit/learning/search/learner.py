@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from bnkit.data.cases import Cases
-from bnkit.data.table import Table
+from bnkit.data.table import Dataset
 from bnkit.errors import require_count
 from bnkit.learning.fitting import NO_VARIABLES, fit_cases, nameless_columns
-from bnkit.learning.report import Report
+from bnkit.learning.report import Fit
 from bnkit.learning.search.bootstrap import bootstrap
 from bnkit.learning.search.chow_liu import chow_liu
 from bnkit.learning.search.completing import completed, unmerged
@@ -22,8 +22,8 @@ from bnkit.learning.search.orders import search_orders
 from bnkit.learning.search.preparing import candidates, gather, in_standard_order, prepare
 from bnkit.learning.search.scores import Scorer, members
 from bnkit.learning.tally import with_functions_filled
+from bnkit.model.family import Family
 from bnkit.model.model import Model
-from bnkit.model.node import require_table_fits
 from bnkit.model.search import Search
 from bnkit.model.variable import Variable
 
@@ -36,11 +36,11 @@ SEARCH_OPTIONS = ("method", "score", "required", "forbidden", "tiers", "max_pare
 
 def learn(
     start: Model,
-    table: Table,
+    table: Dataset,
     chosen: Sequence[str] | None,
     options: Mapping[str, Any],
     resamplings: int,
-) -> tuple[Model, Report]:
+) -> tuple[Model, Fit]:
     """`start` gives the nodes and the first arcs or, with no nodes, only the options of `fit`."""
     require_count("bootstrap", resamplings)
     model = candidates(start, table, chosen)
@@ -52,7 +52,9 @@ def learn(
     return model, replace(report, ignored_columns=nameless_columns(table) | report.ignored_columns)
 
 
-def learn_again(model: Model, table: Table, if_empty: Mapping[str, Variable]) -> Model:
+def learn_again(
+    model: Model, table: Dataset, if_empty: Mapping[str, Variable] = NO_VARIABLES
+) -> tuple[Model, Fit]:
     """Repeat on other rows the search that found the model's arcs."""
     search = model.search
     assert search is not None
@@ -60,9 +62,9 @@ def learn_again(model: Model, table: Table, if_empty: Mapping[str, Variable]) ->
     start = start.with_nodes(
         replace(node, parents=tuple(p for p, child in search.start if child == node.name))
         for node in start.nodes
-        if not node.is_ready
+        if not node.rule.is_ready
     )
-    return _searched(start, table, search, start.names, 0, if_empty)[0]
+    return _searched(start, table, search, start.names, 0, if_empty)
 
 
 def _cost_of_an_arc(search: Search, nodes: int) -> float:
@@ -77,19 +79,21 @@ def _cost_of_an_arc(search: Search, nodes: int) -> float:
 
 def _searched(
     model: Model,
-    table: Table,
+    table: Dataset,
     search: Search,
     kept: Collection[str],
     resamplings: int,
     if_empty: Mapping[str, Variable] = NO_VARIABLES,
-) -> tuple[Model, Report]:
+) -> tuple[Model, Fit]:
     model, cases, columns, ignored = prepare(model, table, kept, if_empty)
     # Nodes are searched in the order of their names, so the order of the columns cannot matter.
     named = replace(model, nodes=tuple(sorted(model.nodes, key=lambda node: node.name)))
     constraints = read_constraints(named, search)
     sizes, options = [len(node.states) for node in named.nodes], model.options
     for node, required in zip(named.nodes, constraints.required, strict=True):
-        require_table_fits(node.name, [sizes[p] for p in members(required)], len(node.states))
+        Family(
+            node.variable, tuple(named.nodes[p].variable for p in members(required))
+        ).require_room()
     filled = cases.map(lambda part: part._replace(codes=with_functions_filled(model, part.codes)))
     order = [model.positions[name] for name in named.names]
     held = gather(filled, order, sizes, options.missing, table.label)
@@ -127,7 +131,7 @@ def _searched(
             scorer, lambda resampled: find(resampled, first), resamplings, options.seed
         )
         learnt = learnt.with_nodes(
-            replace(node, confidence=tuple(shares[child, learnt.family(child)[:-1]].tolist()))
+            replace(node, confidence=tuple(shares[child, learnt.members(child)[:-1]].tolist()))
             for child, node in enumerate(learnt.nodes)
         )
     model = replace(model.with_nodes(learnt.nodes), search=search)
@@ -139,7 +143,7 @@ def _legal_start(model: Model, constraints: Constraints) -> list[int]:
     """The required arcs, and as many of the declared ones as the constraints allow."""
     parents = list(constraints.required)
     for child in range(len(parents)):
-        for parent in model.family(child)[:-1]:
+        for parent in model.members(child)[:-1]:
             has_room = parents[child].bit_count() < constraints.most_parents
             if (
                 has_room
@@ -156,5 +160,5 @@ def _with_parents(model: Model, parents: Sequence[int]) -> Model:
             node, parents=tuple(model.names[parent] for parent in members(own)), confidence=None
         )
         for node, own in zip(model.nodes, parents, strict=True)
-        if not node.is_ready or not any(parents)
+        if not node.rule.is_ready or not any(parents)
     )

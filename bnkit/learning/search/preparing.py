@@ -7,15 +7,15 @@ import numpy as np
 
 from bnkit.data.cases import Cases, Encoder, find_columns
 from bnkit.data.streams import Stream
-from bnkit.data.table import Places, Table
+from bnkit.data.table import Dataset, Places
 from bnkit.data.weights import weighted_chunks
+from bnkit.engine.limits import require_room
 from bnkit.errors import DataError, NetworkError, listing
-from bnkit.inference.engine import require_room
 from bnkit.learning.fitting import as_declared, one_node_for_each_column
 from bnkit.learning.settling import no_rows, settle
 from bnkit.learning.states import column_policy
 from bnkit.learning.tally import merge_repeats
-from bnkit.model.graph import without_tables
+from bnkit.model.edits.rules import without_tables
 from bnkit.model.model import Model
 from bnkit.model.variable import Variable
 
@@ -24,7 +24,7 @@ MOST_COLUMNS = 2000
 _QUANTILES = 4
 
 
-def candidates(start: Model, table: Table, chosen: Sequence[str] | None) -> Model:
+def candidates(start: Model, table: Dataset, chosen: Sequence[str] | None) -> Model:
     """The nodes that `start` declares, or else one for each chosen column or for every column."""
     model = start if start.nodes else one_node_for_each_column(start, table)
     if chosen is not None:
@@ -42,14 +42,16 @@ def candidates(start: Model, table: Table, chosen: Sequence[str] | None) -> Mode
     options = replace(model.options, bins=model.options.bins or _QUANTILES)
     model = model.with_nodes(map(as_declared, model.nodes))
     model = replace(model, structure=None, options=options)
-    return model if any(node.is_learnable for node in model.nodes) else without_tables(model)
+    return model if any(node.rule.is_learnable for node in model.nodes) else without_tables(model)
 
 
 def prepare(
-    model: Model, table: Table, named: Collection[str], if_empty: Mapping[str, Variable]
+    model: Model, table: Dataset, named: Collection[str], if_empty: Mapping[str, Variable]
 ) -> tuple[Model, Stream, dict[str, str], dict[str, str]]:
     """The model with its states, its cases, its columns, and why other columns were left out."""
-    columns = find_columns(model, table, (n.name for n in model.nodes if not n.is_deterministic))
+    columns = find_columns(
+        model, table, (n.name for n in model.nodes if not n.rule.is_deterministic)
+    )
     chunks = weighted_chunks(table, columns.values(), model.options.weights)
     policy = column_policy(model, named, drops_constants=True)
     variables = [node.variable for node in model.nodes]

@@ -1,12 +1,13 @@
 """The score of a node with its parents, and with each other node as one more parent."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from bnkit.inference.counting import Families, count_family
-from bnkit.inference.engine import require_room
-from bnkit.inference.factors import starts
+from bnkit.engine.factors import starts
+from bnkit.engine.kernels.counting import Families, count_family
+from bnkit.engine.limits import require_room
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel, allocating, in_place, inlined
 from bnkit.runtime.threads import in_parallel, spans
@@ -15,6 +16,26 @@ MOST_TABLE_CELLS = 2**17
 _MOST_WORKING_CELLS = 2**24
 _CELLS_FOR_A_THREAD = 2**24
 _BYTE = 255
+
+
+class _Rows(NamedTuple):
+    codes: Array  # (nodes, rows)
+    weights: Array
+    sizes: Array
+    flags: Array  # (rows, flags)
+
+
+class _Counts(NamedTuple):
+    own: Array  # (cells of the family,)
+    joint: Array  # (cells of the family, flags)
+
+
+class _Scoring(NamedTuple):
+    sizes: Array
+    flag_start: Array  # (nodes + 1,)
+    penalty: float  # for each parameter
+    strength: float  # of BDeu's prior; 0 for the other scores
+    n_log_n: Array  # for the first whole numbers
 
 
 class Scorer:
@@ -44,10 +65,13 @@ class Scorer:
             states = np.delete(np.arange(sizes[node], dtype=np.int16), counts.argmax())
             own = slice(*self._flag_start[node : node + 2])
             flags[own], totals[own] = codes[node] == states[:, None], counts[states]
-        self._flags, self._totals = np.ascontiguousarray(flags.T), totals
-        self._penalty = {"bic": math.log(weights.sum()) / 2, "aic": 1.0, "bdeu": 0.0}[score]
+        self._rows = _Rows(codes, weights, self.sizes, np.ascontiguousarray(flags.T))
+        self._totals = totals
+        penalty = {"bic": math.log(weights.sum()) / 2, "aic": 1.0, "bdeu": 0.0}[score]
         whole = np.arange(min(int(weights.sum()), 2**16) + 1.0)
-        self._n_log_n = whole * np.log(np.maximum(whole, 1))
+        prior = self._strength if score == "bdeu" else 0.0
+        n_log_n = whole * np.log(np.maximum(whole, 1))
+        self._scoring = _Scoring(self.sizes, self._flag_start, penalty, prior, n_log_n)
         self._known: dict[tuple[int, int], float] = {}
         self._additions: dict[tuple[int, int], Array] = {}
 
@@ -90,18 +114,8 @@ class Scorer:
             def count(rows: slice) -> tuple[Array, Array, int]:
                 own, joint = np.zeros(cells), np.zeros((cells, width))
                 run = _count_with_flags.sized(terms)
-                skipped = run(
-                    self.codes,
-                    self.weights,
-                    self.sizes,
-                    family,
-                    self._flags,
-                    rows.start,
-                    rows.stop,
-                    len(parts) == 1,
-                    own,
-                    joint,
-                )
+                counts = _Counts(own, joint)
+                skipped = run(self._rows, family, rows.start, rows.stop, len(parts) == 1, counts)
                 return own, joint, skipped
 
             parts = spans(len(self.weights), _CELLS_FOR_A_THREAD // max(width, 1))
@@ -112,18 +126,7 @@ class Scorer:
                 own, joint = own + more_own, joint + more_joint
             if skipped >= 0 and width:
                 joint[skipped] = self._totals - joint.sum(axis=0)
-            strength = self._strength if self._score == "bdeu" else 0.0
-            _score_all.sized(terms)(
-                own,
-                joint,
-                self.sizes,
-                self._flag_start,
-                child,
-                self._penalty,
-                strength,
-                self._n_log_n,
-                scores,
-            )
+            _score_all.sized(terms)(_Counts(own, joint), self._scoring, child, scores)
         scores[:-1] -= self._arc_cost
         scores -= self._arc_cost * (len(family) - 1)
         scores[family] = -math.inf
@@ -142,21 +145,13 @@ def members(nodes: int) -> list[int]:
 
 @Kernel
 def _count_with_flags(
-    codes: Array,
-    weights: Array,
-    sizes: Array,
-    family: Array,
-    flags: Array,
-    start: int,
-    stop: int,
-    may_skip: bool,
-    own: Array,
-    joint: Array,
+    held: _Rows, family: Array, start: int, stop: int, may_skip: bool, counts: _Counts
 ) -> int:
     """Count the family into `own`, and each cell's flags into `joint`.
 
     The fullest cell's flags follow from the totals, so it may be skipped. It is returned, or -1.
     """
+    (codes, weights, sizes, flags), (own, joint) = held, counts
     cells, block = np.empty(stop - start, np.int32), weights[start:stop]
     count_family(codes, weights, sizes, family, start, stop, cells, own)
     skipped = int(np.argmax(own)) if may_skip else -1
@@ -195,18 +190,9 @@ def _add_flags(rows: Array, cells: Array, weights: Array, flags: Array, joint: A
 
 
 @Kernel
-def _score_all(
-    own: Array,
-    joint: Array,
-    sizes: Array,
-    flag_start: Array,
-    child: int,
-    penalty: float,
-    strength: float,
-    n_log_n: Array,
-    scores: Array,
-) -> None:
-    """Each candidate's score, and last that of the family as it is. A `strength` means BDeu."""
+def _score_all(counts: _Counts, scoring: _Scoring, child: int, scores: Array) -> None:
+    """Each candidate's score, and last that of the family as it is."""
+    (own, joint), (sizes, flag_start, penalty, strength, n_log_n) = counts, scoring
     size, rest = sizes[child], np.empty(len(own))
     for candidate in range(len(sizes) + 1):
         is_last = candidate == len(sizes)

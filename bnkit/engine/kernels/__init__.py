@@ -1,0 +1,1 @@
+"""Plain Python over arrays, which numba compiles once that pays."""

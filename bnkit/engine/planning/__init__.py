@@ -1,0 +1,1 @@
+"""From shapes to a plan: relevance, ordering, contractions, loops, plan, planner."""

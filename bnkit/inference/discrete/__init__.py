@@ -1,0 +1,1 @@
+"""Exact answers on discrete nodes. Each question has a short file of its own."""

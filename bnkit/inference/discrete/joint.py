@@ -1,0 +1,31 @@
+"""The joint of a few variables with the evidence, from which come posteriors and probabilities."""
+
+import numpy as np
+
+from bnkit.engine.kernels import questions
+from bnkit.engine.limits import require_room
+from bnkit.engine.planning.plan import JOINT
+from bnkit.engine.planning.planner import PLANNING_TERMS
+from bnkit.inference.discrete.lowering import Lowered
+from bnkit.model.evidence import Findings
+from bnkit.runtime.arrays import Array
+
+_SURELY_FITS = 100_000  # cells of an answer
+
+
+def solve(lowered: Lowered, findings: Findings, asked: list[int], kind: int) -> tuple[Array, float]:
+    """The posterior over the asked variables, flat, and the log of what it was divided by."""
+    cells = 1
+    for variable in asked:
+        cells *= lowered.sizes[variable]
+    if cells > _SURELY_FITS:
+        require_room(cells)
+    posterior = np.empty(cells)
+    question = lowered.encode(findings), np.array(asked, np.int64), kind, posterior
+    terms = PLANNING_TERMS * lowered.size
+    return posterior, lowered.engine.run(questions.joint, question, terms, findings.soft)
+
+
+def log_probability(lowered: Lowered, findings: Findings) -> float:
+    log_total = solve(lowered, findings, [], JOINT)[1]
+    return log_total if findings.soft else min(log_total, 0.0)

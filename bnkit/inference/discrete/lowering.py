@@ -1,0 +1,92 @@
+"""A model on the engine: its rules as small tables, and its evidence as codes."""
+
+import copy
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from bnkit.engine.factors import FREE, WEIGHTED, make_factors, starts
+from bnkit.engine.run import Engine
+from bnkit.model.evidence import Findings
+from bnkit.model.model import Model
+from bnkit.runtime.arrays import Array
+
+
+class Lowered:
+    """The engine's variables are the model's nodes, and then the links inside factorised rules."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.chains: dict[int, list[int]] = {}  # for a factorised node, its links and then itself
+        families = [model.members(position) for position in range(len(model.nodes))]
+        tables, order = [np.empty(0)] * len(families), []
+        for position in model.order:
+            pieces = model.nodes[position].rule.pieces()
+            if len(pieces) > 1:
+                causes = families[position][:-1]
+                chain = [*range(len(families), len(families) + len(pieces) - 1), position]
+                families += [[]] * (len(pieces) - 1)
+                tables += [np.empty(0)] * (len(pieces) - 1)
+                for step, link in enumerate(chain):
+                    families[link] = [*chain[max(step - 1, 0) : step], causes[step], link]
+                self.chains[position] = chain
+            for link, piece in zip(self.chains.get(position, [position]), pieces, strict=True):
+                tables[link] = piece
+                order.append(link)
+        self.engine = Engine(make_factors(families, tables, order))
+        self.factors, self.planner, self.size = (
+            self.engine.factors,
+            self.engine.planner,
+            len(tables),
+        )
+        self._no_findings = np.full(self.size, FREE, np.int16)
+
+    def with_values(self, values: Array) -> Self:
+        """With other numbers in the same tables."""
+        twin = copy.copy(self)
+        twin.engine = self.engine.with_values(values)
+        twin.factors = twin.engine.factors
+        return twin
+
+    @cached_property
+    def states_of(self) -> list[slice]:
+        """Where each variable's states are, when all are laid end to end."""
+        return [slice(*ends) for ends in pairwise(starts(self.factors.sizes).tolist())]
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return list(self.factors.sizes.tolist())
+
+    def encode(self, findings: Findings) -> Array:
+        """A finding for every variable."""
+        codes = self._no_findings.copy()
+        cells = codes.data  # a memoryview sets single cells in half the time
+        for variable, state in findings.hard.items():
+            cells[variable] = state
+        for variable in findings.soft:
+            cells[variable] = WEIGHTED
+        return self.with_links(codes) if self.chains else codes
+
+    def with_links(self, codes: Array) -> Array:
+        """Add what findings imply inside factorised nodes.
+
+        `codes` has an entry for each node, or a row for each node and a column for each case.
+        """
+        if len(codes) < self.size:
+            links = np.full((self.size - len(codes), *codes.shape[1:]), FREE, np.int16)
+            codes = np.concatenate([codes, links])
+        for node, chain in self.chains.items():
+            resting = self.model.nodes[node].rule.resting_state
+            if resting is not None:
+                codes[chain[:-1]] = np.where(codes[node] == resting, 0, FREE)
+        return codes
+
+    def soften(self, findings: Findings, variables: Array | list[int]) -> Findings:
+        """The same evidence, with weights in place of hard findings on these variables."""
+        if findings.hard.keys().isdisjoint(variables):
+            return findings
+        moved = {int(v): findings.weights(self.model, v) for v in variables if v in findings.hard}
+        hard = {node: state for node, state in findings.hard.items() if node not in moved}
+        return Findings(hard, findings.soft | moved)

@@ -1,0 +1,1 @@
+"""Each edit is a pure function from one checked model to another."""

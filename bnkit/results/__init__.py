@@ -1,0 +1,1 @@
+"""Labelled answers. Each has one `to_dict`, and one list of sections that every display shares."""
