@@ -1,28 +1,26 @@
 """How well a network predicts rows that it has not learnt from, beside always guessing the usual."""
 
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
-from sklearn import metrics, model_selection
+from sklearn import metrics
 
 from bnkit.analysis.costs import cost_matrix, decide
+from bnkit.analysis.folds import Part, rest, split
 from bnkit.analysis.scoring import Notes, RowScorer
 from bnkit.data.cases import Encoder, find_columns
 from bnkit.data.streams import LocalStream
 from bnkit.data.table import Chunk, ColumnFinder, Dataset
 from bnkit.data.weights import weighted_chunks
-from bnkit.errors import DataError, NetworkError, require_count
+from bnkit.errors import DataError
 from bnkit.inference.solvers import solver_for
 from bnkit.model.model import Model
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.progress import report_progress
-
-_FOLDS = 10
 
 
 class Learner(Protocol):
@@ -67,6 +65,7 @@ class Trial:
     """Every scored row's truth, weight and posterior, with the scores that follow."""
 
     method: str
+    rows: int
     truth: Array
     weights: Array
     posteriors: Array
@@ -94,13 +93,13 @@ class _Rows:
             lambda chunk: chunk._replace(columns={k: chunk.columns[v] for k, v in stored.items()})
         )
 
-    def take(self, rows: Array) -> "_Rows":
-        ends = np.cumsum([chunk.size for chunk in self._chunks])
-        parts = np.split(rows, np.searchsorted(rows, ends[:-1]))
-        pieces = zip(self._chunks, parts, ends, strict=True)
-        return _Rows(
-            self.label, self.names, [c.take(part - end + c.size) for c, part, end in pieces]
-        )
+    def take(self, part: Part) -> "_Rows":
+        chunks, first = [], 0
+        for chunk in self._chunks:
+            span = slice(*np.searchsorted(part.rows, [first, first + chunk.size]))
+            chunks.append(chunk.take(part.rows[span] - first)._replace(weights=part.weights[span]))
+            first += chunk.size
+        return _Rows(self.label, self.names, chunks)
 
 
 def evaluate(
@@ -112,7 +111,13 @@ def evaluate(
     if not is_refitted and learner.has_seen(model, table, weights):
         model = replace(model, options=replace(model.options, weights=weights))
         is_refitted, why = True, ", as the network has learnt from these rows"
-    model = learner.fit(model, table) if is_refitted else model
+    if is_refitted:
+        try:
+            model = learner.fit(model, table)
+        except DataError as error:
+            if not why:
+                raise
+            raise DataError(f"each fold must be learnt afresh{why}, but {error}") from None
     position = model.position(target)
     # The classes are what is predicted, so they stay the same in every fold.
     variable = model.nodes[position].variable.fixed()
@@ -130,30 +135,37 @@ def evaluate(
     if not len(known):
         raise DataError(f"{table.label} has no row that gives {variable.name}")
 
-    method, splits = "the network as it stands", [(known[:0], known)]
+    whole = Part(known, row_weights[known])
+    method, tests = "the network as it stands", [whole]
     if is_refitted:
-        method, splits = _splits(known, truth[known], validation)
+        how = validation.folds, validation.test_size, validation.seed
+        method, tests = split(whole, truth[known], *how)
+        model = replace(
+            model, options=replace(model.options, weights=None)
+        )  # each part has its own
         method += (", searching for the arcs in each" if model.search else "") + why
     unknown = "missing" if is_refitted else validation.unknown
     posteriors, priors, notes = [], [], Notes()
-    for done, (train, test) in enumerate(splits):
-        report_progress("Folds", done, len(splits))
-        lowered = solver_for(learner.relearn(model, held.take(train)) if is_refitted else model)
+    for done, test in enumerate(tests):
+        report_progress("Folds", done, len(tests))
+        learnt = learner.relearn(model, held.take(rest(whole, test))) if is_refitted else model
+        lowered = solver_for(learnt)
         rows = held.take(test)
         scorer = RowScorer(lowered, rows, position, unknown, "prior", validation.class_prior)
         for found, noted in scorer.chunks(rows).map(scorer.posteriors):
             posteriors.append(found)
             priors.append(np.broadcast_to(scorer.prior, found.shape))
             notes += noted
-    scored, costs = np.concatenate([test for _, test in splits]), validation.costs
+    scored, costs = Part(*map(np.concatenate, zip(*tests, strict=True))), validation.costs
     matrix = None if costs is None else cost_matrix(variable, costs)
-    shared = variable.states, truth[scored], row_weights[scored], matrix
+    shared = variable.states, truth[scored.rows], scored.weights, matrix
     network, baseline = (_scores(np.vstack(each), *shared) for each in (posteriors, priors))
     # A constant guess ranks nothing; its AUC would only reflect the folds' differing priors.
     baseline = replace(baseline, auc=baseline.auc and 0.5)
     unlabelled = int((truth < 0).sum())
     return Trial(
         method,
+        len(np.unique(scored.rows)),
         *shared[1:3],
         np.vstack(posteriors),
         network,
@@ -162,30 +174,6 @@ def evaluate(
         notes,
         scorer.absent,
     )
-
-
-def _splits(
-    rows: Array, truth: Array, validation: Validation
-) -> tuple[str, list[tuple[Array, Array]]]:
-    folds, test_size, seed = validation.folds, validation.test_size, validation.seed
-    require_count("seed", seed)
-    if test_size is None:
-        folds = int(np.bincount(truth).max().clip(2, _FOLDS)) if folds is None else folds
-        require_count("folds", folds, least=2)
-        method = f"{folds} stratified folds"
-        splitter = model_selection.StratifiedKFold(folds, shuffle=True, random_state=seed)
-    elif folds is not None or not 0 < test_size < 1:
-        raise NetworkError("give either folds, or a test_size between 0 and 1")
-    else:
-        method = f"a stratified hold-out of {test_size:.0%}"
-        splitter = model_selection.StratifiedShuffleSplit(1, test_size=test_size, random_state=seed)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # a rare class is absent from some folds
-            pairs: Iterator[tuple[Array, Array]] = splitter.split(rows, truth)
-            return method, [(rows[np.sort(train)], rows[np.sort(test)]) for train, test in pairs]
-    except ValueError as error:
-        raise DataError(f"{len(rows):,} rows are too few for {method}: {error}") from None
 
 
 def _scores(

@@ -102,7 +102,8 @@ def learn(
     first = open_network(start, fit=False) if start else None
     if first:
         require_replaceable(output, origin_of(first))
-    options = (learning or Learning()).given() | {"method": method, "score": score}
+    options = (learning or Learning()).given()
+    options.update(method=method, score=score)
     network = loading.learn(
         data,
         start=first,

@@ -8,7 +8,7 @@ import numpy as np
 
 from bnkit.data.columns import Values
 from bnkit.data.table import Chunk, ColumnFinder, Dataset, Places
-from bnkit.errors import DataError, listing, warn
+from bnkit.errors import DataError, listing, suggestion, warn
 from bnkit.model.labels import canonical, folded, label_of, trimmed
 from bnkit.model.model import Model
 from bnkit.model.numerals import number_of
@@ -63,7 +63,9 @@ def find_columns(model: Model, table: Dataset, required: Iterable[str] = ()) -> 
                 columns.setdefault(node.name, found)
         if node.name in required and node.name not in columns:
             advice = f". Give {node.name} a `column`, a table, or `hidden: true`"
-            ColumnFinder(set(table.names) - named, table.label).require(wanted, advice)
+            spare = [name for name in table.names if name.strip() and name not in named]
+            nearest = suggestion(wanted, spare) if spare else ""
+            raise DataError(f"{table.label} has no column {wanted!r}{nearest}{advice}")
     return columns
 
 

@@ -1,5 +1,6 @@
 """Dask DataFrames. The same steps run on each partition, and only summaries come back."""
 
+import glob
 import operator
 import uuid
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -10,6 +11,7 @@ from typing import Any
 
 import dask
 import pandas as pd
+from fsspec.core import OpenFile
 
 from bnkit.data.frames import FrameTable, column_names, frame_overviews
 from bnkit.data.output import as_arrow
@@ -22,10 +24,11 @@ _FAN_IN = 8
 
 class DaskTable:
     label = "the data"
-    paths: frozenset[Path] = frozenset()
 
     def __init__(self, frame: Any, expected: Collection[str], decimal: str | None) -> None:
         self.frame, self.names, self._decimal = frame, column_names(frame, expected), decimal
+        readers = [step for step in frame.expr.walk() if not step.dependencies()]
+        self.paths = frozenset(path for step in readers for path in _files_read_by(step))
 
     def opener(self, numeric: Collection[str]) -> "PartitionOpener":
         """How to read a partition. Text in the `numeric` columns needs a look at all of them."""
@@ -99,6 +102,23 @@ class DaskStream:
     def total_and_keep(self, split: Callable[[Any], tuple[Any, Any]]) -> tuple[Any, "DaskStream"]:
         pairs = DaskStream(list(dask.persist(*self.map(split)._parts)))
         return pairs.total(operator.itemgetter(0)), pairs.map(operator.itemgetter(1))
+
+
+def _files_read_by(step: Any) -> Iterator[Path]:
+    """Dask's Parquet reader has their names, and its text reader has them open inside its tasks."""
+    named = getattr(step, "path", None)
+    for pattern in named if isinstance(named, list) else [named]:
+        if isinstance(pattern, str | Path):
+            yield from map(Path, glob.glob(str(pattern)))
+    waiting = list(step.operands)
+    while waiting:
+        argument = waiting.pop()
+        if isinstance(argument, OpenFile):
+            yield Path(argument.path)
+        elif isinstance(argument, list | tuple):
+            waiting.extend(argument)
+        elif callable(argument):
+            waiting.extend(getattr(argument, "args", ()))
 
 
 def _new_key() -> str:

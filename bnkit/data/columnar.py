@@ -17,6 +17,7 @@ from bnkit.data.overview import Overview, Overviews, WholeTable, overview_of
 from bnkit.data.streams import LocalStream
 from bnkit.data.table import Chunk, ColumnFinder, Places, describe_row, rows_in_a_chunk
 from bnkit.errors import DataError
+from bnkit.model.numerals import in_order
 from bnkit.runtime.progress import report_progress
 from bnkit.runtime.threads import spans
 
@@ -70,18 +71,33 @@ class ArrowTable:
         [(cells, _)] = self._blocks(self._stored_at, sys.maxsize)
         frame = as_frame([cells])
         for at, (_, column) in enumerate(frame.items()):
-            if isinstance(column.dtype, pd.CategoricalDtype) and not self._is_declared(at):
-                frame.isetitem(at, column.astype(object))
+            frame.isetitem(at, self._with_levels(column, at))
         return frame
 
-    def _is_declared(self, position: int) -> bool:
-        """A dictionary is only a way to store text, unless it is ordered or pandas' categorical."""
+    def example(self, name: str) -> pd.Series:
+        """A column of that one's type, with no rows."""
+        kind = self._schema.field(self._stored_at[self.names.index(name)]).type
+        if _is_text(kind):
+            return pd.Series([], dtype="string")
+        return plainly_typed(pa.array([], kind)).to_pandas()
+
+    def _with_levels(self, cells: pd.Series, position: int) -> pd.Series:
+        """A dictionary's order and unused entries are accidents, unless it is ordered or pandas'."""
         field = self._schema.field(self._stored_at[position])
-        return getattr(field.type, "ordered", False) or field.name in self._categoricals
+        if (
+            not pa.types.is_dictionary(field.type)
+            or field.type.ordered
+            or field.name in self._categoricals
+        ):
+            return cells
+        if not _is_text(field.type):
+            return cells.astype(object)
+        used = cells.cat.remove_unused_categories()
+        return used.cat.reorder_categories(in_order(used.cat.categories))
 
     def _column(self, cells: Any, position: int) -> Column:
         series = plainly_typed(cells).to_pandas(integer_object_nulls=True)
-        column = column_of(series.rename(self.names[position]), self._is_declared(position))
+        column = column_of(self._with_levels(series.rename(self.names[position]), position))
         return self.whole.with_decimal_mark(column, position)
 
     def _blocks(self, read: list[int], rows: int) -> Iterator[tuple[pa.Table, int]]:

@@ -84,11 +84,10 @@ class Column(NamedTuple):
         return np.bincount(shifted, weights, len(self.values) + 1)[1:]
 
 
-def column_of(cells: pd.Series, levels_are_declared: bool = True) -> Column:
-    """A categorical's levels are the caller's choice, unless they are only how it was stored."""
+def column_of(cells: pd.Series) -> Column:
     if isinstance(cells.dtype, pd.CategoricalDtype):
         levels = _plain(cells.dtype.categories)
-        return Column(cells.array.codes, Values(levels, levels_are_declared))
+        return Column(cells.array.codes, Values(levels, is_categorical=True))
     if cells.dtype == bool:
         return Column(cells.to_numpy().astype(np.int8), Values(np.array([False, True], object)))
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "i" and len(cells):

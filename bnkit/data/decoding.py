@@ -119,16 +119,21 @@ def _spellings(column: pd.Series, variable: Variable) -> list[Any]:
         return spellings
     is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
     present = pd.Series(column.cat.categories if is_categorical else column.dropna().unique())
-    present = present[np.array([variable.match(value) >= 0 for value in present], bool)]
-    kind = types.infer_dtype(present if len(present) or column.dtype != object else [])
-    written: list[Any] = [values[0] for values in variable.values if values]
+    # A float32 is known by its shortest decimal, which it loses as a Python float.
+    values = list(present.to_numpy()) if present.dtype == np.float32 else present.tolist()
+    values = [value for value in values if variable.match(value) >= 0]
+    kind = types.infer_dtype(values if values or column.dtype == object else present[:0])
+    written: list[Any] = [own[0] for own in variable.values if own]
     if kind == "boolean":
         written = [False, True]
-    elif kind in ("integer", "floating", "mixed-integer-float") and len(present):
+    elif kind in ("integer", "floating", "mixed-integer-float") and values:
         written = [_number(spelling) for spelling in reversed(variable.codes)]
-    elif not len(present) and (typed := typed_states(variable)) is not None:
+    elif types.is_datetime64_any_dtype(column):
+        moments = _values_like(column, variable)
+        written = [] if moments is None else moments.tolist()
+    elif not values and (typed := typed_states(variable)) is not None:
         written = written or typed.tolist()
-    for value in [*written, *present.tolist()[::-1]]:
+    for value in [*written, *values[::-1]]:
         if value is not None and (code := variable.match(value)) >= 0:
             spellings[code] = value
     return spellings

@@ -69,10 +69,13 @@ class DelimitedTable:
                 {name: self._column(cells, at) for name, at in positions.items()},
                 Places(self._layout, records),
                 +Counter(dropped),
-                cells.rename_columns(self.names) if with_original else None,
+                self._as_read(cells) if with_original else None,
             )
 
         return LocalStream(lambda: self._blocks(set(positions.values()), results)).map(chunk_of)
+
+    def _as_read(self, cells: pa.Table) -> pa.Table:
+        return pa.table([column.cast(pa.string()) for column in cells.columns], names=self.names)
 
     def _overviews(self) -> Iterator[Overviews]:
         header = pa.array(self.names, pa.string())

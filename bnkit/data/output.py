@@ -47,7 +47,7 @@ def as_frame(parts: Sequence[pa.Table]) -> pd.DataFrame:
 
 def plainly_typed(cells: Any) -> Any:
     """pandas takes no dictionary with unsigned codes, which is how polars stores a category."""
-    if not pa.types.is_dictionary(cells.type):
+    if not pa.types.is_dictionary(cells.type) or pa.types.is_signed_integer(cells.type.index_type):
         return cells
     return cells.cast(pa.dictionary(pa.int32(), cells.type.value_type, cells.type.ordered))
 
@@ -64,7 +64,8 @@ def _as_array(cells: pd.Series) -> Any:
     if len(kinds) <= 1 or kinds == {int, float}:
         with suppress(pa.ArrowException, OverflowError):
             array = pa.array(cells, from_pandas=True)
-            if not isinstance(array.type, pa.BaseExtensionType):
+            kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+            if not isinstance(kind, pa.BaseExtensionType):
                 return array.cast(pa.string()) if array.type == pa.null() else array
     texts = cells.astype(object).map(label_of, na_action="ignore")
     return pa.array(texts, pa.string(), from_pandas=True)
@@ -82,6 +83,9 @@ def write_rows(path: FilePath, parts: Iterable[pa.Table], inputs: Collection[Pat
         raise DataError(
             f"cannot write {path}: its name must end in .csv, .tsv (also .gz) or .parquet"
         )
+    above = as_path(path).resolve().parents
+    if is_parquet(path) and any(other.resolve() in above for other in inputs):
+        raise DataError(f"{path} would become a part of the input's folder; name a file outside it")
     with replacing(path, inputs) as file, ExitStack() as stack:
         writer, names = None, []
         for part in parts:

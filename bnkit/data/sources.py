@@ -50,7 +50,7 @@ def open_table(
         return columnar.open_arrow(data, reading.decimal)
     patterns = data if isinstance(data, list | tuple) and data else [data]
     if not all(isinstance(pattern, str | os.PathLike) for pattern in patterns):
-        frame = _as_frame(data, list(expected), optional)
+        frame = _with_index_levels(_as_frame(data, list(expected), optional), expected)
         return FrameTable(frame, expected=expected, decimal=reading.decimal)
     keeps_empty_rows |= any(v and v.blank >= 0 for v in expected.values())
     tables = []
@@ -60,6 +60,16 @@ def open_table(
         else:
             tables.append(_open_file(path, expected, reading, keeps_empty_rows))
     return tables[0] if len(tables) == 1 else _Files(tables)
+
+
+def _with_index_levels(frame: pd.DataFrame, expected: Expected) -> pd.DataFrame:
+    """A level of the index that has a node's name is its column, unless there is one."""
+    levels = [name for name in frame.index.names if isinstance(name, str)]
+    if not levels or frame.columns.nlevels > 1:
+        return frame
+    lacking = set(map(folded, expected)) - {folded(str(name)) for name in frame.columns}
+    added = {name: frame.index.get_level_values(name) for name in levels if folded(name) in lacking}
+    return frame.assign(**added) if added else frame
 
 
 def _as_frame(data: Any, expected: list[str], optional: Collection[str]) -> pd.DataFrame:
@@ -129,6 +139,7 @@ def _open_folder(folder: Path, decimal: str | None) -> list[Any]:
                 for name, value in settings
             }
             tables.append(columnar.open_parquet(path, str(path), decimal, constants))
+            tables[-1].paths |= {folder}
     if not tables:
         raise DataError(
             f"{folder} is a folder with no Parquet file; name its files, as in {folder / '*.csv'}"

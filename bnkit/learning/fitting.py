@@ -77,6 +77,11 @@ def fit(
     if not columns:
         raise DataError(f"{table.label} has no column for any of {listing(model.names)}")
     warn_of_unmatched(model, table, columns)
+    if decay is not None and model.structure and policy.is_automatic and named is None:
+        read = {*columns.values(), model.options.weights}
+        nameless |= {
+            name: "has no node" for name in table.names if name.strip() and name not in read
+        }
     chunks = weighted_chunks(table, columns.values(), model.options.weights)
     variables = [node.variable for node in model.nodes]
     variables, chunks, left_out = settle(variables, columns, chunks, policy, if_empty)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bnkit.data.cases import Encoder, find_columns
+from bnkit.data.cases import Cases, Encoder, find_columns
+from bnkit.data.streams import Stream
 from bnkit.data.table import Dataset
 from bnkit.data.weights import weighted_chunks
 from bnkit.engine.factors import table_in
@@ -17,13 +18,15 @@ from bnkit.runtime.arrays import Array
 _ROUNDING = 1e-6
 _FEWEST_FREEDOMS = 10  # a stratified split matches a few counts on purpose
 _CHANCE = 1e-4
+_CASES_TO_PAIR = 400
+
+Pairs = dict[int, tuple[Array, Array]]  # by node, the counts that it has and those of the rows
 
 
 def has_learnt_from(model: Model, table: Dataset, weights: str | None) -> bool:
     """Whether these are the rows that the counts came from, or some of them, or them and more.
 
-    Then one set of counts fits inside the other in every cell. Fresh rows may fit too, so the two
-    must also be equal, or else far more alike than separate samples would be.
+    Then the two sets of counts are equal, or far more alike than those of separate samples.
     """
     known = {at: n.counts for at, n in enumerate(model.nodes) if n.counts is not None}
     if not known:
@@ -35,15 +38,12 @@ def has_learnt_from(model: Model, table: Dataset, weights: str | None) -> bool:
     tally, to_infer = cases.total_and_keep(tallier)
     shown = tallier.by_node(tally.counts + tally.shown_counts)
     rules = {at: node.rule for at, node in enumerate(model.nodes) if isinstance(node.rule, Table)}
-    pairs = [
-        (seen, shown[at])
-        for at in known
-        if (seen := rules[at].seen) is not None and shown[at].any()
-    ]
+    seen = {at: rules[at].seen for at in known if shown[at].any()}
+    pairs = {at: (then, shown[at]) for at, then in seen.items() if then is not None}
     slack = _ROUNDING * max(tally.weight, 1)
-    is_part = all((now <= then + slack).all() for then, now in pairs)
-    is_whole = all((then <= now + slack).all() for then, now in pairs)
-    if pairs and (is_part or is_whole) and (is_part == is_whole or _are_too_alike(pairs)):
+    if pairs and all(np.allclose(then, now, rtol=0, atol=slack) for then, now in pairs.values()):
+        return True
+    if _are_too_alike(model, pairs, cases):
         return True
     if not tally.rows_to_infer:
         return False
@@ -60,19 +60,50 @@ def has_learnt_from(model: Model, table: Dataset, weights: str | None) -> bool:
     )
 
 
-def _are_too_alike(pairs: list[tuple[Array, Array]]) -> bool:
+def _are_too_alike(model: Model, pairs: Pairs, cases: Stream) -> bool:
     """Pearson's test that two samples have one distribution, read at its lower tail."""
-    from scipy.special import gammainc
-
     statistic = freedoms = 0.0
-    for first, second in pairs:
-        in_both = first.any(axis=1) & second.any(axis=1)
-        first, second = first[in_both], second[in_both]
-        totals, cells = (
-            [each.sum(axis=1, keepdims=True) for each in (first, second)],
-            first + second,
-        )
-        gaps = (first * totals[1] - second * totals[0]) ** 2 / (totals[0] * totals[1])
+    for then, now in pairs.values():
+        if not _are_whole(now):
+            return False  # such weights do not say how much the counts vary by chance
+        in_both = then.any(axis=1) & now.any(axis=1)
+        then, now = then[in_both], now[in_both]
+        before, after = then.sum(axis=1, keepdims=True), now.sum(axis=1, keepdims=True)
+        gaps, cells = (then * after - now * before) ** 2 / (before * after), then + now
+        if not _are_whole(then):
+            gaps *= (before + after) / before  # so only the new rows' chance is allowed for
         statistic += float((gaps[cells > 0] / cells[cells > 0]).sum())
         freedoms += float(np.count_nonzero(cells) - len(cells))
+    if not _is_too_low(statistic, freedoms):
+        return False
+    # Nodes that go together vary together, which leaves fewer freedoms (Satterthwaite, 1946).
+    excess = max(_half_variance(model, pairs, next(iter(cases))) / freedoms, 1)
+    return _is_too_low(statistic / excess, freedoms / excess)
+
+
+def _are_whole(counts: Array) -> bool:
+    return bool(np.allclose(counts, counts.round(), rtol=0, atol=_ROUNDING))
+
+
+def _is_too_low(statistic: float, freedoms: float) -> bool:
+    from scipy.special import gammainc
+
     return freedoms >= _FEWEST_FREEDOMS and bool(gammainc(freedoms / 2, statistic / 2) < _CHANCE)
+
+
+def _half_variance(model: Model, pairs: Pairs, cases: Cases) -> float:
+    """Of Pearson's statistic. It is the mean square of what a pair of cases adds to that."""
+    cases = cases.take(np.random.default_rng(0).permutation(cases.size)[:_CASES_TO_PAIR])
+    added = np.zeros((cases.size, cases.size))
+    for position, (then, now) in pairs.items():
+        codes, cells = cases.codes[model.members(position)], then + now
+        shape = [*model.family(model.nodes[position]).sizes, cells.shape[1]]
+        rows, states = np.divmod(np.ravel_multi_index(tuple(codes.clip(0)), shape), shape[-1])
+        counts = (codes >= 0).all(axis=0) & then[rows].any(axis=1) & (now[rows, states] > 0)
+        alike = (rows[:, None] == rows) & counts & counts[:, None]
+        in_cell, in_row = (
+            np.where(counts, n, 1) for n in (cells[rows, states], cells[rows].sum(1))
+        )
+        added += alike * cells.sum() * ((states[:, None] == states) / in_cell - 1 / in_row)
+    couples = np.outer(cases.weights, cases.weights) - np.diag(cases.weights)
+    return float((couples * added**2).sum() / max(couples.sum(), 1))

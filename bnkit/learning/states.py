@@ -4,10 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from bnkit.errors import DataError, NetworkError, listing
-from bnkit.learning.survey import MOST_NUMERIC_STATES, MOST_TEXT_STATES, Survey, in_order
+from bnkit.learning.survey import MOST_NUMERIC_STATES, MOST_TEXT_STATES, Survey
 from bnkit.model.bins import Bins
 from bnkit.model.labels import folded
 from bnkit.model.model import Model
+from bnkit.model.numerals import in_order
 from bnkit.model.variable import MOST_STATES, Variable
 
 

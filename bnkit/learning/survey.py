@@ -11,8 +11,8 @@ import numpy as np
 
 from bnkit.data.cases import measurements
 from bnkit.data.columns import Column
-from bnkit.model.labels import MISSING_MARKERS, canonical, folded, label_of
-from bnkit.model.numerals import number_of
+from bnkit.model.labels import MISSING_MARKERS, canonical, folded, label_of, trimmed
+from bnkit.model.numerals import in_order, number_of
 from bnkit.model.variable import UNOBSERVED, Variable
 from bnkit.runtime.arrays import Array
 
@@ -110,15 +110,6 @@ def _are_many(numbers: list[float]) -> bool:
     return len(set(numbers)) > (MOST_NUMERIC_STATES if is_whole else _MOST_FRACTIONAL_STATES)
 
 
-def in_order(labels: Collection[str]) -> tuple[str, ...]:
-    """Sorted, as numbers if they all are."""
-    texts = sorted(labels)
-    numbers = [number_of(text, ".") for text in texts]
-    if None in numbers:
-        return tuple(texts)
-    return tuple(text for _, text in sorted(zip(numbers, texts, strict=True)))
-
-
 def survey_column(variable: Variable, column: Column, weights: Array | None) -> Survey:
     """A row is at least one case, however little it weighs."""
     values = column.values
@@ -151,7 +142,7 @@ def _survey_levels(variable: Variable, column: Column, weights: Array | None) ->
     values = column.values.array
     labels = list(map(canonical, values))
     if len(set(labels)) < len(labels):
-        labels = list(map(label_of, values))
+        labels = [trimmed(label_of(value)) for value in values]
     never_missing = MISSING_MARKERS - {"", *map(folded, variable.missing_values)}
     kept = {
         label: at

@@ -3,6 +3,7 @@
 import math
 import numbers
 import re
+from collections.abc import Collection
 from decimal import Decimal
 
 import numpy as np
@@ -80,3 +81,12 @@ def number_of(value: object, decimal: str | None = None) -> float | None:
     if plain is None:
         return float(value) if _INFINITY.fullmatch(value.strip()) else None
     return float(plain)
+
+
+def in_order(labels: Collection[str]) -> tuple[str, ...]:
+    """Sorted, as numbers if they all are."""
+    texts = sorted(labels)
+    numbers = [number_of(text, ".") for text in texts]
+    if None in numbers:
+        return tuple(texts)
+    return tuple(text for _, text in sorted(zip(numbers, texts, strict=True)))

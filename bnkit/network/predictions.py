@@ -13,9 +13,10 @@ from bnkit.analysis.costs import cost_matrix, decide
 from bnkit.analysis.scoring import RowScorer
 from bnkit.causal.guard import guard_of
 from bnkit.data.cases import expected_columns, warn_of_unmatched
+from bnkit.data.columnar import ArrowTable
 from bnkit.data.decoding import as_text, decoded, decoded_like, with_gaps_filled
 from bnkit.data.frames import FrameTable
-from bnkit.data.output import as_frame, write_rows
+from bnkit.data.output import as_arrow, as_frame, write_rows
 from bnkit.data.sources import is_dask_frame, open_table
 from bnkit.data.table import Chunk, Dataset
 from bnkit.errors import DataError, require_choice, require_options
@@ -49,6 +50,7 @@ class Scoring:
         self._has_gaps = options.get("impossible") == "skip"
         self._table: Any = table
         self._is_lazy = is_dask_frame(data)
+        self._width = data.shape[1] if isinstance(data, pd.DataFrame) else None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_table": None}  # a Dask worker is given its own partition
@@ -75,15 +77,16 @@ class Scoring:
             raise DataError(
                 f"{table.label} already has a column {min(taken)!r}; rename it, or score the original"
             )
-        has_gaps = self._has_gaps
+        # Each state is typed once, so that every chunk has the same type.
+        each_state = pd.Series(self._labels(table, np.arange(len(target.states))))
+        labels = as_arrow(each_state.to_frame()).column(0)
 
         def scored(chunk: Chunk) -> pa.Table:
             found = scorer.posteriors(chunk)[0]
-            added = [
-                *np.ascontiguousarray(found.T),
-                decoded(target, decide(found, matrix), has_gaps),
-            ]
-            columns = [*chunk.original.columns, *(pa.array(a, from_pandas=True) for a in added)]
+            decided = decide(found, matrix)
+            chances = (pa.array(each, from_pandas=True) for each in np.ascontiguousarray(found.T))
+            predicted = labels.take(pa.array(decided, mask=decided < 0))
+            columns = [*chunk.original.columns, *chances, predicted]
             return pa.table(columns, names=[*chunk.original.column_names, *names])
 
         return write_rows(
@@ -118,13 +121,18 @@ class Scoring:
     def _decisions(self, costs: Array | None, table: Dataset) -> pd.Series:
         scorer, target, index = self._scorer, self._scorer.target, _index(table)
         codes = _joined(self._each(table, lambda chunk: decide(scorer.posteriors(chunk)[0], costs)))
-        own = scorer.found_columns.get(target.name)
-        if isinstance(table, FrameTable) and index is not None and own is not None:
+        return pd.Series(self._labels(table, codes), index, name=target.name)
+
+    def _labels(self, table: Dataset, codes: Array) -> Any:
+        """In the type of the target's own column, if the table has one with a type."""
+        target = self._scorer.target
+        own = self._scorer.found_columns.get(target.name)
+        if own is not None and isinstance(table, ArrowTable):
+            return decoded_like(table.example(own), target, codes, self._has_gaps)
+        if own is not None and isinstance(table, FrameTable) and not table.paths:
             column = table.frame.iloc[:, table.names.index(own)]
-            labels = decoded_like(column, target, codes, self._has_gaps)
-        else:
-            labels = decoded(target, codes, self._has_gaps)
-        return pd.Series(labels, index, name=target.name)
+            return decoded_like(column, target, codes, self._has_gaps)
+        return decoded(target, codes, self._has_gaps)
 
     def _log_likelihoods(self, table: Dataset) -> pd.Series:
         found = _joined(self._each(table, self._scorer.log_probabilities))
@@ -151,7 +159,7 @@ class Scoring:
             if (own >= 0).any():
                 cells = with_gaps_filled(cells, variable, own)
             frame.isetitem(at, cells)
-        return frame
+        return frame.iloc[:, : self._width]  # without any that came from its index
 
 
 def _on_partition(

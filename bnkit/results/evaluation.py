@@ -24,7 +24,7 @@ class Evaluation(Result):
         self._trial, self.target, self.method = trial, target, trial.method
         scores, self.baseline = trial.network, trial.baseline
         self.accuracy, self.log_loss, self.auc = scores.accuracy, scores.log_loss, scores.auc
-        self.cost, self.confusion, self.rows = scores.cost, scores.confusion, len(trial.truth)
+        self.cost, self.confusion, self.rows = scores.cost, scores.confusion, trial.rows
         self._measures = ["accuracy", "log_loss"]
         if scores.auc is not None:
             self._measures.append("auc")

@@ -73,13 +73,17 @@ def _branch_and_bound(
     bounds_left = min(_MOST_BOUNDS, most_terms // plan.work)
     is_asked = set(asked.tolist())
     branching = [int(v) for v in plan.steps.variables[::-1] if v in is_asked]
+    if not branching:  # each asked node is observed, or has one state
+        return codes, own.run(
+            questions.total, (plan.loops, codes), plan.work, findings.soft, only_logs=True
+        )
     best, log_best = codes, -math.inf
     branches = [(math.inf, 0, codes)]
     while branches:
         bound, depth, partial = branches.pop()
         if bound <= log_best + 1e-12:
             continue
-        if depth == len(branching) and depth:
+        if depth == len(branching):
             best, log_best = partial, bound
             continue
         variable, children = branching[depth], []
