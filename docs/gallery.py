@@ -48,3 +48,9 @@ learnt.draw(IMAGES / "learnt.png")
 bnkit.learn(asia.sample(1000, seed=0), method="hill_climbing").compare(asia).draw(
     IMAGES / "comparison.png"
 )
+cases = {
+    "Anyone": {},
+    "A smoker, short of breath": {"smoke": "yes", "dysp": "yes"},
+    "Back from Asia, with a shadow": {"asia": "yes", "xray": "yes"},
+}
+bnkit.plot_scenarios(asia.scenarios(cases, ["tub", "lung", "bronc"]), IMAGES / "scenarios.png")

@@ -79,7 +79,7 @@ class ArrowTable:
         kind = self._schema.field(self._stored_at[self.names.index(name)]).type
         if _is_text(kind):
             return pd.Series([], dtype="string")
-        return plainly_typed(pa.array([], kind)).to_pandas()
+        return plainly_typed(pa.chunked_array([], kind)).to_pandas()
 
     def _with_levels(self, cells: pd.Series, position: int) -> pd.Series:
         """A dictionary's order and unused entries are accidents, unless it is ordered or pandas'."""

@@ -45,11 +45,20 @@ def as_frame(parts: Sequence[pa.Table]) -> pd.DataFrame:
     return frame
 
 
-def plainly_typed(cells: Any) -> Any:
-    """pandas takes no dictionary with unsigned codes, which is how polars stores a category."""
-    if not pa.types.is_dictionary(cells.type) or pa.types.is_signed_integer(cells.type.index_type):
+def plainly_typed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """pandas takes no dictionary with unsigned codes, as polars has, or of its own intervals."""
+    if not pa.types.is_dictionary(cells.type):
         return cells
-    return cells.cast(pa.dictionary(pa.int32(), cells.type.value_type, cells.type.ordered))
+    kind, is_ordered = cells.type.value_type, cells.type.ordered
+    if not isinstance(kind, pa.BaseExtensionType):
+        return cells.cast(pa.dictionary(pa.int32(), kind, is_ordered))
+    parts = [
+        pa.DictionaryArray.from_arrays(
+            part.indices, list(map(label_of, part.dictionary.to_pandas())), ordered=is_ordered
+        )
+        for part in cells.chunks
+    ]
+    return pa.chunked_array(parts, pa.dictionary(cells.type.index_type, pa.string(), is_ordered))
 
 
 def unused_name(name: str, taken: Collection[str]) -> str:

@@ -129,12 +129,12 @@ def scenario_chart(
         if axes is not panels[0]:
             axes.vlines(first, places - 0.42, places + 0.42, color=INK, linewidth=1)
         for row, value in enumerate(values):
-            axes.text(1.42, row, f"{percent(value)}%", va="center", ha="right", size=9)
+            axes.text(1.34, row, f"{percent(value)}%", va="center", ha="right", size=9)
         _label_rows(axes, labels, lettering)
         axes.tick_params(labelleft=axes is panels[0])
         heading = "\n".join(lettering.wrapped(shortened(name, 60), 110, 9))
-        axes.set_title(lettering.shown(heading), **lettering.style(9))
-        axes.set(xlim=(0, 1.45), xticks=(0, 0.5, 1), xticklabels=("0", "0.5", "1"))
+        axes.set_title(lettering.shown(heading), loc="left", **lettering.style(9))
+        axes.set(xlim=(0, 1.48), xticks=(0, 0.5, 1), xticklabels=("0", "0.5", "1"))
         axes.spines["bottom"].set_bounds(0, 1)
     return finish(figure, path)
 

@@ -23,7 +23,8 @@ class Lowered:
         families = [model.members(position) for position in range(len(model.nodes))]
         tables, order = [np.empty(0)] * len(families), []
         for position in model.order:
-            pieces = model.nodes[position].rule.pieces()
+            node = model.nodes[position]
+            pieces = node.rule.pieces(model.family(node))
             if len(pieces) > 1:
                 causes = families[position][:-1]
                 chain = [*range(len(families), len(families) + len(pieces) - 1), position]

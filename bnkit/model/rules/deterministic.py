@@ -6,14 +6,14 @@ import numpy as np
 
 from bnkit.errors import ModelError
 from bnkit.model.family import Family
-from bnkit.model.rules import reshaping
-from bnkit.model.rules.rule import Removal, Restatement, Rule, frozen
+from bnkit.model.rules.rule import Rule, frozen
 from bnkit.model.rules.table import Table
+from bnkit.model.rules.tabulated import Tabulated
 from bnkit.runtime.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Deterministic(Rule):
+class Deterministic(Tabulated):
     choices: Array
 
     is_deterministic = True
@@ -37,21 +37,8 @@ class Deterministic(Rule):
     def table(self, family: Family) -> Array:
         return self.choices
 
-    def pieces(self) -> list[Array]:
-        return [self.choices]
-
-    def with_parent(self, before: Family, after: Family) -> Rule:
-        return Deterministic(reshaping.repeated_for_last_parent(self.choices, after))
-
-    def without_parent(self, before: Family, removal: Removal) -> Rule:
-        table = reshaping.averaged(self.choices, before, removal)
+    def from_table(self, table: Array) -> Rule:
         return Deterministic(table) if is_function(table) else Table(table)
-
-    def with_parent_states(self, change: Restatement, axis: int) -> Rule:
-        return Deterministic(reshaping.with_rows_of_origins(self.choices, change, axis))
-
-    def with_states(self, change: Restatement) -> Rule:
-        return Deterministic(reshaping.with_columns_of_origins(self.choices, change))
 
 
 def is_function(table: Array) -> bool:

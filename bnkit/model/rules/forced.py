@@ -50,9 +50,6 @@ class Forced(Rule):
     def table(self, family: Family) -> Array:
         return self.distribution
 
-    def pieces(self) -> list[Array]:
-        return [self.distribution]
-
     def with_parent(self, before: Family, after: Family) -> Rule:
         raise ModelError(_NO_PARENTS, "parents")
 

@@ -88,7 +88,7 @@ class NoisyMax(Rule):
         effects = tuple(effect[:, kept] * is_old for effect in self.effects)
         return NoisyMax(effects, self.leak[kept] * is_old, tuple(grades))
 
-    def pieces(self) -> list[Array]:
+    def pieces(self, family: Family) -> list[Array]:
         """A small table for each parent: the grade so far, given the last one and that parent.
 
         The first table starts from the leak, so only its parent selects its rows.

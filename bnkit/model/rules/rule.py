@@ -87,9 +87,9 @@ class Rule(ABC):
     def table(self, family: Family) -> Array:
         """Written out in full."""
 
-    @abstractmethod
-    def pieces(self) -> list[Array]:
+    def pieces(self, family: Family) -> list[Array]:
         """For the engine: its table, or a chain of small ones that each add one parent."""
+        return [self.table(family)]
 
     @property
     def resting_state(self) -> int | None:

@@ -78,10 +78,6 @@ class Table(Rule):
             raise not_learnt([family.variable.name])
         return self.probabilities
 
-    def pieces(self) -> list[Array]:
-        assert self.probabilities is not None
-        return [self.probabilities]
-
     def with_parent(self, before: Family, after: Family) -> Rule:
         return self._edited(lambda table: reshaping.repeated_for_last_parent(table, after))
 

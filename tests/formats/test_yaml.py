@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 from importlib.resources import files
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from bnkit.formats.native.nodes import NODE_KEYS
 from bnkit.formats.native.schema import BINS_KEYS, FILE_KEYS
 from bnkit.model.options import OPTION_NAMES
 
-SAVED = Path(__file__).parent / "format_1"
+SAVED = Path(__file__).parents[1]
 CLINIC = """
 nodes:
   season: {table: {winter: 1/4, other: rest}}
@@ -257,8 +258,12 @@ def test_a_network_cannot_be_changed_through_its_results():
     assert_same_tables(pickle.loads(pickle.dumps(net)), bnkit.loads(CLINIC))
 
 
-@pytest.mark.parametrize("path", sorted(SAVED.glob("*.yaml")), ids=lambda path: path.stem)
-def test_files_of_format_1_keep_their_meaning(path):
+@pytest.mark.parametrize(
+    "path",
+    sorted(SAVED.glob("format_*/*.yaml")),
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_saved_files_keep_their_meaning(path):
     """These files never change: every later release must read them as this one does."""
     net, expected = bnkit.load(path), json.loads(path.with_suffix(".json").read_text())
     for stage, network in (
@@ -269,6 +274,12 @@ def test_files_of_format_1_keep_their_meaning(path):
             assert network.query(name, expected["evidence"]).to_dict() == approx(
                 posterior, abs=1e-6 if stage == "updated" else 1e-12
             )
+
+
+def test_every_key_that_save_writes_is_in_a_saved_file():
+    text = "".join(path.read_text() for path in SAVED.glob("format_*/*.yaml"))
+    keys = {*FILE_KEYS, *NODE_KEYS, *BINS_KEYS, "between", "likelihood"} - {"data"}
+    assert {key for key in keys if not re.search(rf"\b{key}:", text)} == set()
 
 
 SCHEMA = json.loads(files("bnkit").joinpath("network.schema.json").read_text())

@@ -79,7 +79,7 @@ def test_a_file_that_save_wrote_may_be_updated_in_place(folder, suffix):
     assert bnkit.load(name).query("b")["p"] != before
 
 
-@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("format_*/*.yaml")), ids=str)
+@pytest.mark.parametrize("path", sorted(Path(__file__).parents[1].glob("format_*/*.yaml")), ids=str)
 def test_so_may_one_that_an_earlier_release_wrote_unless_it_was_edited(tmp_path, path):
     copy = Path(shutil.copy(path, tmp_path))
     bnkit.load(copy).save(copy)

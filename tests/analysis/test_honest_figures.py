@@ -184,3 +184,39 @@ def test_a_decision_is_the_mode_even_in_a_tie(seed):
     net = world.net.without_tables().fit(rows := world.rows(4, missing=0), prior="laplace")
     modes = [net.query("n0", row.drop("n0")).mode for _, row in rows.iterrows()]
     assert net.predict(rows, "n0").tolist() == modes
+
+
+@pytest.mark.parametrize("scale", [1, 10_000])
+def test_folds_split_counts_as_they_would_the_rows(scale):
+    rows = bnkit.example("asia").sample(3000, seed=0)[["bronc", "either", "dysp"]]
+    table = (rows.value_counts() * scale).reset_index(name="n")
+    net = bnkit.loads("nodes: {bronc: , either: , dysp: {parents: [bronc, either]}}")
+    counted, listed = net.evaluate(table, "dysp", 5, weights="n"), net.evaluate(rows, "dysp", 5)
+    assert counted.log_loss == approx(listed.log_loss, abs=0.005)
+    assert counted.confusion.to_numpy().sum() == 3000 * scale
+
+
+def test_rows_that_mostly_overlap_are_noticed():
+    alarm = standard("alarm")
+    rows = alarm.sample(3000, seed=0)
+    net = alarm.without_tables().fit(rows[:2500])
+    assert "has learnt from these rows" in net.evaluate(rows[500:], "BP").method
+
+
+def test_copies_of_one_feature_do_not_make_fresh_rows_look_seen():
+    def rows(seed):
+        x, y = np.random.default_rng(seed).integers(0, 2, (2, 300))
+        return pd.DataFrame({f"x{copy}": x for copy in range(30)} | {"y": y})
+
+    net = bnkit.loads("structure: {naive_bayes: y}").fit(rows(0))
+    assert {net.evaluate(rows(seed), "y").method for seed in range(1, 25)} == {
+        "the network as it stands"
+    }
+
+
+def test_a_classifier_repeats_the_search_on_its_own_rows():
+    rows = bnkit.example("asia").sample(2000, seed=0)[["bronc", "dysp"]]
+    shuffled = rows["dysp"].sample(frac=1, random_state=0).to_numpy()
+    classifier = bnkit.NetworkClassifier(bnkit.learn(rows), "dysp")
+    assert classifier.fit(rows[["bronc"]], rows["dysp"]).network_.arcs
+    assert not classifier.fit(rows[["bronc"]], shuffled).network_.arcs

@@ -60,7 +60,7 @@ def test_an_error_names_its_scenario():
 def test_the_plot_has_a_bar_for_each_cell():
     table = TRIP.scenarios(targets=["ill", "age"])
     panels = bnkit.plot_scenarios(table).axes
-    assert [axes.get_title() for axes in panels] == list(table)
+    assert [axes.get_title("left") for axes in panels] == list(table)
     for axes, name in zip(panels, table, strict=True):
         assert [bar.get_width() for bar in axes.patches] == approx(table[name].tolist())
 

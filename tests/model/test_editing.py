@@ -148,6 +148,14 @@ def test_an_edited_table_loses_its_counts_and_the_others_keep_theirs():
     assert wider.fit(data)["sex"].table.iloc[:, 0].nunique() > 4
 
 
+def test_a_classifier_whose_arcs_were_cut_saves_as_an_ordinary_network(tmp_path):
+    rows = ASIA.sample(300, seed=0)
+    net = bnkit.MAPClassifier().fit(rows[["smoke", "xray"]], rows["dysp"]).network_
+    for edited in (net.do({"smoke": "yes"}), net.without_arc(*net.arcs[0])):
+        edited.save(tmp_path / "edited.yaml")
+        assert joint(bnkit.load(tmp_path / "edited.yaml")) == approx(joint(edited))
+
+
 @pytest.mark.parametrize(
     "keys",
     [
