@@ -16,6 +16,7 @@ from bnkit.data.overview import Overviews, WholeTable, overview_of
 from bnkit.data.streams import LocalStream
 from bnkit.data.table import Chunk, ColumnFinder, Expected, Places, rows_in_a_chunk
 from bnkit.data.text_layout import MOST_ROW_BYTES, find_layout
+from bnkit.data.totals import require_no_totals
 from bnkit.model.options import Reading
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.progress import report_progress
@@ -64,6 +65,9 @@ class DelimitedTable:
             if len(blank) or len(headers):
                 kept = np.delete(np.arange(len(cells)), np.concatenate([blank, headers]))
                 cells, records = cells.take(kept), records[kept]
+            if len(cells) and not self._layout.keeps_empty_rows:
+                last_row = [column[-1].as_py() for column in cells.columns]
+                require_no_totals(last_row, self._whole_column, lambda: self._layout(records[-1]))
             dropped = {"blank": block.blank_lines + len(blank), "repeated headers": len(headers)}
             return Chunk(
                 {name: self._column(cells, at) for name, at in positions.items()},
@@ -73,6 +77,11 @@ class DelimitedTable:
             )
 
         return LocalStream(lambda: self._blocks(set(positions.values()), results)).map(chunk_of)
+
+    def _whole_column(self, position: int) -> Iterator[Column]:
+        for cells, _, _ in self._blocks({position}, 0):
+            blank = self._rows_of(cells, [""] * len(self.names), True)
+            yield self._column(cells, position).take(np.delete(np.arange(len(cells)), blank))
 
     def _as_read(self, cells: pa.Table) -> pa.Table:
         return pa.table([column.cast(pa.string()) for column in cells.columns], names=self.names)

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
+from bnkit.data.columns import Column, column_of
 from bnkit.data.frames import FrameTable, frame_overviews
 from bnkit.data.headers import (
     MOST_TITLE_ROWS,
@@ -21,6 +22,7 @@ from bnkit.data.headers import (
 from bnkit.data.output import as_arrow
 from bnkit.data.streams import LocalStream
 from bnkit.data.table import Chunk, Expected, describe_row
+from bnkit.data.totals import require_no_totals
 from bnkit.data.unsaved_cells import unsaved_cells
 from bnkit.errors import DataError, listing, suggestion
 from bnkit.model.labels import label_of
@@ -61,6 +63,12 @@ class SheetTable(FrameTable):
         super().__init__(frame, label, (), reading.decimal, partial(describe_row, label))
         self.paths = frozenset([path])
         self._dropped = +Counter({"blank": len(blank), "repeated headers": len(headers)})
+        if cases and not keeps_empty_rows:
+            last = max(cases)
+            require_no_totals(texts[last], self._whole_column, partial(describe_row, label, last))
+
+    def _whole_column(self, position: int) -> list[Column]:
+        return [self.whole.with_decimal_mark(column_of(self.frame.iloc[:, position]), position)]
 
     @cached_property
     def original(self) -> pa.Table:

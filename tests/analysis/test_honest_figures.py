@@ -216,7 +216,7 @@ def test_copies_of_one_feature_do_not_make_fresh_rows_look_seen():
 
 def test_a_classifier_repeats_the_search_on_its_own_rows():
     rows = bnkit.example("asia").sample(2000, seed=0)[["bronc", "dysp"]]
-    shuffled = rows["dysp"].sample(frac=1, random_state=0).to_numpy()
+    unrelated = np.where(rows.groupby("bronc").cumcount() % 2, "yes", "no")
     classifier = bnkit.NetworkClassifier(bnkit.learn(rows), "dysp")
     assert classifier.fit(rows[["bronc"]], rows["dysp"]).network_.arcs
-    assert not classifier.fit(rows[["bronc"]], shuffled).network_.arcs
+    assert not classifier.fit(rows[["bronc"]], unrelated).network_.arcs

@@ -85,3 +85,16 @@ def test_masked_cells_are_missing():
     X, y = np.array([[0], [0], [1], [1], [99]]), [0, 0, 1, 1, 1]
     classifier = bnkit.NaiveBayes().fit(np.ma.masked_equal(X, 99), y)
     assert classifier.network_["x0"].states == ("0", "1")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_row_of_totals_is_no_case(tmp_path, suffix):
+    def counts(last):
+        path = tmp_path / f"{last}.{suffix}"
+        rows = pd.DataFrame({"x": ["a", "b", "Total"], "y": ["p", "q", None], "n": [3, 4, last]})
+        (rows.to_csv if suffix == "csv" else rows.to_excel)(path, index=False)
+        return PAIR.fit(path, weights="n")["x"].counts
+
+    assert counts(5)["Total"][0] == 5
+    with pytest.raises(bnkit.DataError, match="4: this row holds the totals"):
+        counts(7)
