@@ -17,7 +17,7 @@ def credible_interval(
     """The central interval of a Beta with the delta method's variance (Van Allen et al., 2008).
 
     Each learnt row is an independent Dirichlet, as sure as the cases that showed its whole family
-    make it. Tables without counts are taken as exact.
+    make it. An expert's tables are taken as exact.
     """
     if not 0 < level < 1:
         raise NetworkError(
@@ -28,9 +28,14 @@ def credible_interval(
     slopes, variance, rests_on_counts = of_joint - mean * of_evidence, 0.0, False
     for position, node in enumerate(model.nodes):
         rule = node.rule
-        if not isinstance(rule, Table) or (rule.counts is None and rule.strength is None):
+        if not isinstance(rule, Table) or not rule.is_learnable:
             continue
         takes_part = bool(table_in(lowered.factors, of_evidence, position).any())
+        if takes_part and rule.is_stand_in:
+            raise NetworkError(
+                f"there is no interval: an edit cost the table of {node.name} its counts. Fit the "
+                "network again"
+            )
         if takes_part and model.is_learnt_blind(position):
             raise NetworkError(
                 f"there is no interval: the table of {node.name} involves a node that the data "

@@ -178,6 +178,8 @@ class Network(Result):
 
     def with_scenario(self, name: str, evidence: Evidence) -> "Network":
         """Keep evidence under a name, which then serves wherever evidence does."""
+        if isinstance(evidence, str) or hasattr(evidence, "iloc"):
+            evidence = findings_in(self._model, evidence).labelled(self._model)
         return self._edited(editing.with_scenario(self._model, name, evidence))
 
     def without_scenario(self, name: str) -> "Network":

@@ -166,6 +166,7 @@ def test_a_classifier_whose_arcs_were_cut_saves_as_an_ordinary_network(tmp_path)
         {"states": ["a", "b"], "parents": ["smoke"], "table": {"maybe": [1, 0], "_": [1, 0]}},
         {"formula": "smoke +"},
         {"noisy_or": {"smoke": 1.5}},
+        {"states": ["a", "b"], "parents": ["smok"], "table": [[1, 0], [0, 1]]},
         {"tabel": [1]},
         {"parents": ["new"]},
     ],
@@ -195,6 +196,12 @@ def test_a_bad_edit_gets_the_error_of_the_same_declaration(keys):
         (lambda: ASIA.renamed({"smoke": {"no": "never"}}), "states="),
         (lambda: ASIA.with_scenario("x", {"smoke": "maybe"}), "maybe"),
         (lambda: ASIA.do({"smoke": {"no": 0.5, "yes": 0.6}}), "sum to 1.1"),
+        (lambda: ASIA.renamed({"smoke": None}), "needs a name"),
+        (lambda: ASIA.with_state("smoke", None, like="no"), "name is empty"),
+        (lambda: ASIA.with_table("smoke", np.zeros((1, 0))), "smoke"),
+        (lambda: ASIA.with_state("lung", "x", "no", [[0.1], [0.2, 0.3]]), "lung"),
+        (lambda: ASIA.with_scenario("s", {"lung": bnkit.Likelihood([1, 2])}), "lung"),
+        (lambda: PUMP.renamed({"dirt": "wear=mild"}), "would read as a state of wear"),
         (lambda: ASIA.compare("asia.bif"), "bnkit.load"),
     ],
 )
@@ -258,3 +265,55 @@ def test_an_expert_model_is_built_changed_and_compared_from_python_alone():
     assert changed.query("alarm")["yes"] == approx(joint(changed, ["alarm"])[1])
     assert changed.compare(net).added == [("fault0", "fault1")]
     assert changed.compare(net).tables["difference"].to_dict() == approx({"fault1": 0.45})
+
+
+TITANIC = bnkit.example("titanic")
+PEOPLE = bnkit.example_path("titanic").parents[1] / "data" / "titanic.csv"
+
+
+def test_a_state_takes_anothers_name_only_where_no_data_could_be_misread():
+    swap = {"yes": "no", "no": "yes"}
+    with pytest.raises(bnkit.NetworkError, match="what the data calls another"):
+        TITANIC.renamed(states={"survived": swap})
+    assert ASIA.renamed(states={"lung": swap}).query("lung")["no"] == approx(0.055)
+
+
+def test_an_experts_node_keeps_its_column_for_its_learnt_children():
+    mixed = TITANIC.with_table("sex", TITANIC["sex"].table)
+    net = mixed.renamed({"sex": "gender"}, states={"gender": {"male": "M"}}).fit(PEOPLE)
+    assert net["survived"].table.to_numpy() == approx(TITANIC["survived"].table.to_numpy())
+
+
+def test_a_stand_in_is_not_taken_as_certain():
+    net = TITANIC.with_arc("class", "survived")
+    with pytest.raises(bnkit.NetworkError, match="cost the table of survived its counts"):
+        net.query("survived", {"age": "child"}).interval("yes")
+    assert net.query("age").interval("child") == approx(TITANIC.query("age").interval("child"))
+
+
+@pytest.mark.parametrize(
+    "name", ["yes", "true", "True", "if", "min", "a`b", "two\nlines", "x" * 2000]
+)
+def test_no_name_changes_a_formula(name):
+    net = ASIA.with_node("f", formula="lung == yes or min(tub, 1) == true")
+    for edited in (net.renamed({"lung": name}), net.with_node(name, table={"x": 1})):
+        assert bnkit.from_dict(edited.to_dict()).query("f")["yes"] == approx(0.064828)
+
+
+def test_a_scenario_follows_a_bin_however_it_was_spelt():
+    net = PUMP.renamed(states={"age": {"<5": "new", ">=10": "old"}}).with_scenario(
+        "s", {"age": "NEW"}
+    )
+    swapped = net.renamed(states={"age": {"new": "old", "old": "new"}})
+    assert swapped.query("wear", "s")["none"] == approx(0.8)
+
+
+def test_keys_may_come_as_arrays_and_a_row_as_a_scenario():
+    net = ASIA.with_node("q", parents=pd.Index(["lung"]), states=["a", "b"], table=np.eye(2))
+    assert (
+        net.with_scenario("s", pd.Series({"id": 4, **dict.fromkeys(ASIA, "yes"), "q": "b"})).query(
+            "q", "s"
+        )["b"]
+        == 1
+    )
+    assert ASIA.do({"lung": {"yes": 0.3, "no": "rest"}}).query("lung")["no"] == approx(0.7)

@@ -13,10 +13,10 @@ from bnkit.formats.native.document import keys_of
 from bnkit.formats.native.nodes import NodeReader
 from bnkit.formats.native.rows import read_shares, read_table
 from bnkit.formats.native.scenarios import with_scenarios, written_evidence
-from bnkit.formats.native.schema import noting
+from bnkit.formats.native.schema import as_texts, noting
 from bnkit.formats.native.tree import Item, Problems, from_python
-from bnkit.model.checks import about
-from bnkit.model.edits.finishing import finished
+from bnkit.model.checks import about, check_parents
+from bnkit.model.edits.finishing import finished, new_name, with_room_for
 from bnkit.model.edits.rules import with_probabilities
 from bnkit.model.expressions.expression import Expression
 from bnkit.model.expressions.tabulating import tabulate
@@ -43,12 +43,13 @@ def _reading(value: Any, path: str, subject: str) -> Iterator[tuple[Item, Proble
 def with_node(model: Model, given: Any, keys: Mapping[str, Any]) -> Model:
     """Add a node, or replace all that was declared of it. Its children follow its new states."""
     position = model.find(given)
-    name = label_of(given) if position is None else model.names[position]
+    name = new_name(given) if position is None else model.names[position]
+    model = with_room_for(model, [name])
     keys = dict(keys)
     if "table" in keys:
         keys["table"] = _keyed(keys["table"], _likely_family(model, name, keys))
     if position is not None and _would_lack_states(model, name, keys):
-        own = keys_of(model, model[name])
+        own = keys_of(model, replace(model[name], variable=model[name].variable.fixed()))
         keys |= {key: own[key] for key in ("states", "bins") if key in own}
     # A classifier's new feature gets the arcs that the structure gives it, unless it names its own.
     is_feature = model.structure and codec_for(keys).parents == codec_for(()).parents
@@ -117,11 +118,13 @@ def _would_lack_states(model: Model, name: str, keys: Mapping[str, Any]) -> bool
 
 def _likely_family(model: Model, name: str, keys: Mapping[str, Any]) -> Family:
     """Enough of the node's family to label an array's rows. The reader finds any fault in it."""
-    listed = keys.get("parents") or ()
-    positions = [model.find(parent) for parent in ([listed] if isinstance(listed, str) else listed)]
-    return Family(
-        Variable(name), tuple(model.nodes[p].variable for p in positions if p is not None)
-    )
+    parents: tuple[str, ...] = ()
+    if keys.get("parents") is not None:
+        with _reading(keys["parents"], f"nodes.{name}.parents", name) as (item, _):
+            parents = as_texts(item)
+            check_parents(parents, [*model.names, name])
+    known = (model[parent].variable for parent in parents if parent in model.positions)
+    return Family(Variable(name), tuple(known))
 
 
 def with_table(model: Model, name: str, table: Any) -> Model:
@@ -141,8 +144,8 @@ def shares_of_rows(model: Model, name: str, given: Any) -> Array:
     """One probability for each row of a node's table: the same for all, or by key, or in order."""
     node = model[name]
     family = model.family(node)
-    if not hasattr(given, "items") and np.ndim(given):
-        given = _by_row(np.ravel(given).tolist(), family)
+    if not hasattr(given, "items") and np.array(given, object).ndim:
+        given = _by_row(np.array(given, object).ravel().tolist(), family)
     elif hasattr(given, "to_dict"):
         given = given.to_dict()
     with _reading(given, f"nodes.{node.name}.probability", node.name) as (item, problems):
@@ -162,7 +165,7 @@ def _keyed(table: Any, family: Family) -> Any:
     if not isinstance(table, list | tuple | np.ndarray):
         return table
     array = np.array(table, object)
-    if array.ndim < 2 or (family.parents and not all(family.sizes)):
+    if array.ndim < 2 or not array.size or (family.parents and not all(family.sizes)):
         return table
     rows = array.reshape(-1, array.shape[-1]).tolist()
     if array.ndim > 2 and list(array.shape[:-1]) != family.sizes:

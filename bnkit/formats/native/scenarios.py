@@ -64,7 +64,9 @@ def written_evidence(evidence: Mapping[Any, Any]) -> dict[Any, Any]:
 
 def _written(value: Any) -> Any:
     if isinstance(value, Likelihood):
-        return {"likelihood": dict(value.weights)}
+        return {
+            "likelihood": dict(value.weights) if hasattr(value.weights, "items") else value.weights
+        }
     if isinstance(value, Between):
         return {"between": [end if math.isfinite(end) else str(end) for end in value.ends]}
     return list(value) if isinstance(value, tuple | set | frozenset) else value

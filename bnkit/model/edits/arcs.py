@@ -48,7 +48,11 @@ def without_node(model: Model, name: str, joint_of: JointOf) -> Model:
     for node in model.nodes:
         if gone in node.parents:
             node = _averaged_out(model, gone, node, joint_of)
-        if node.variable.bins and node.variable.bins.supervised == gone and node.states:
+        if node.variable.bins and node.variable.bins.supervised == gone:
+            if not node.states:
+                raise NetworkError(
+                    f"{node.name}: its bins are to predict {gone}; give it other bins first"
+                )
             node = replace(node, variable=node.variable.fixed())
         if isinstance(node.rule, Forced):
             cut_parents = tuple(parent for parent in node.rule.cut_parents if parent != gone)

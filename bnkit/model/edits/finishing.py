@@ -1,12 +1,17 @@
 """What every edit ends with, so that the rest of the model keeps up with the nodes."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
+from bnkit.errors import ModelError
 from bnkit.model.checks import check_model
+from bnkit.model.expressions.expression import TRUTH, Expression
+from bnkit.model.expressions.rewriting import with_truths_spelt_out
 from bnkit.model.graph import arcs
+from bnkit.model.labels import is_absent, label_of, split_setting
 from bnkit.model.model import Model
 from bnkit.model.priors import follows_from_counts
-from bnkit.model.rules import Table
+from bnkit.model.rules import Formula, NoisyMax, Table
 from bnkit.model.search import Arc, Search
 from bnkit.model.structures import follows_structure
 
@@ -20,7 +25,40 @@ def finished(before: Model, model: Model) -> Model:
     if model.search:
         model = replace(model, search=_with_edits(model.search, before, model))
     check_model(model)
+    require_clear_causes(model)
     return model
+
+
+def new_name(given: object) -> str:
+    """Nothing is no name, which the checks then say."""
+    return "" if is_absent(given) else label_of(given)
+
+
+def reads_data(model: Model) -> bool:
+    """Then every node's column matters, as an expert's node may be a learnt one's parent."""
+    return any(node.rule.is_learnable for node in model.nodes)
+
+
+def require_clear_causes(model: Model) -> None:
+    """A file writes a noisy cause as NODE=STATE, which must split in only one way."""
+    causes = (p for node in model.nodes if isinstance(node.rule, NoisyMax) for p in node.parents)
+    for cause in causes:
+        setting = split_setting(cause, model.positions)
+        if setting and setting[0] in model.positions:
+            raise ModelError(
+                f"the cause {cause!r} would read as a state of {setting[0]}; rename one"
+            )
+
+
+def with_room_for(model: Model, names: Collection[str]) -> Model:
+    """A node called yes would take over a formula's bare yes, so that is written another way."""
+    changed = []
+    for node in model.nodes:
+        if isinstance(node.rule, Formula) and any(name.lower() in TRUTH for name in names):
+            bare = set(Expression(node.rule.text).names) - set(node.parents)
+            text = with_truths_spelt_out(node.rule.text, bare.intersection(names))
+            changed.append(replace(node, rule=replace(node.rule, text=text)))
+    return model.with_nodes(changed)
 
 
 def with_states_fixed(model: Model) -> Model:

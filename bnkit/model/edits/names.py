@@ -6,6 +6,7 @@ from typing import Any
 
 from bnkit.errors import ModelError, NetworkError
 from bnkit.model.checks import check_model
+from bnkit.model.edits.finishing import new_name, reads_data, require_clear_causes, with_room_for
 from bnkit.model.edits.states import with_states_renamed
 from bnkit.model.labels import label_of
 from bnkit.model.model import Model
@@ -29,8 +30,8 @@ def with_new_names(model: Model, nodes: Any, states: Any) -> Model:
 
 
 def _renamed(model: Model, given: Mapping[Any, Any]) -> Model:
-    """A node that learns from data still reads its old column, or else one of its new name."""
-    changes = {model[old].name: label_of(new) for old, new in given.items()}
+    """In a network that learns from data, a node still reads its old column, or else one of its new name."""
+    changes = {model[old].name: new_name(new) for old, new in given.items()}
     names = {name: changes.get(name, name) for name in model.names}
     taken: set[str] = set()
     for new in names.values():
@@ -41,6 +42,7 @@ def _renamed(model: Model, given: Mapping[Any, Any]) -> Model:
     def each(old: Iterable[str]) -> Any:
         return tuple(names[name] for name in old)
 
+    model, keeps_columns = with_room_for(model, taken), reads_data(model)
     structure, search = model.structure, model.search
     if structure:
         structure = structure._replace(target=names.get(structure.target, structure.target))
@@ -50,7 +52,7 @@ def _renamed(model: Model, given: Mapping[Any, Any]) -> Model:
         search = replace(search, **renamed_groups)
     edited = replace(
         model,
-        nodes=tuple(_renamed_node(node, names) for node in model.nodes),
+        nodes=tuple(_renamed_node(node, names, keeps_columns) for node in model.nodes),
         structure=structure,
         search=search,
         scenarios={
@@ -59,12 +61,13 @@ def _renamed(model: Model, given: Mapping[Any, Any]) -> Model:
         },
     )
     check_model(edited)
+    require_clear_causes(edited)
     return edited
 
 
-def _renamed_node(node: Node, names: Mapping[str, str]) -> Node:
+def _renamed_node(node: Node, names: Mapping[str, str], keeps_column: bool) -> Node:
     old, name = node.variable, names[node.name]
-    column = old.column or (old.name if node.rule.is_learnable and not old.hidden else None)
+    column = old.column or (old.name if keeps_column and not old.hidden else None)
     bins = old.bins
     if bins and bins.supervised:
         bins = replace(bins, supervised=names[bins.supervised])
@@ -77,6 +80,8 @@ def with_columns(model: Model, columns: Any) -> Model:
     """`columns` maps nodes to their columns or, if only its values are nodes, the other way round."""
     if not isinstance(columns, Mapping):
         raise NetworkError("columns maps each node to its column, as in {'sex': 'gender'}")
+    if not model.nodes:
+        raise NetworkError("columns needs declared nodes; without them, the columns name the nodes")
     keys, values = ([model.find(name) for name in side] for side in (columns, columns.values()))
     if None in keys and None not in values:
         columns = {node: column for column, node in columns.items()}

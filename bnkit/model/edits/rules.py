@@ -68,15 +68,19 @@ def _is_distribution(value: Any) -> bool:
 
 def _row(variable: Variable, shares: Mapping[Any, Any]) -> Array:
     """A state that is left out has 0."""
-    row, named = np.zeros((1, len(variable.states))), set()
+    row, named, rest = np.zeros((1, len(variable.states))), set(), None
     for state, share in shares.items():
         code, number = state_code(variable, state), number_of(share)
         if code in named:
             raise EvidenceError(f"{variable.name}: the state {state!r} is given twice")
+        if isinstance(share, str) and share == "rest" and rest is None:
+            number, rest = 0.0, code
         if number is None:
             raise EvidenceError(f"{variable.name}: the probability of {state!r} is {share!r}")
         row[0, code] = number
         named.add(code)
+    if rest is not None:
+        row[0, rest] = max(1 - row.sum(), 0)
     if faults := faulty_rows(row):
         raise EvidenceError(f"{variable.name}: {faults[0][1]}")
     return rescaled(row)

@@ -8,11 +8,12 @@ import numpy as np
 
 from bnkit.errors import ModelError
 from bnkit.model.checks import about
-from bnkit.model.edits.finishing import finished
+from bnkit.model.edits.finishing import finished, new_name, reads_data
 from bnkit.model.evidence import state_code
 from bnkit.model.labels import label_of
 from bnkit.model.model import Model
 from bnkit.model.node import Node
+from bnkit.model.numerals import number_of
 from bnkit.model.observations import Between, Likelihood
 from bnkit.model.rules import Table
 from bnkit.model.rules.rule import Restatement
@@ -38,7 +39,7 @@ def with_state(model: Model, name: str, state: Any, like: Any, shares: Array | N
     origin = len(node.states) - 1 if like is None else state_code(node.variable, like)
     variable = replace(
         node.variable.fixed(),
-        states=(*node.states, label_of(state)),
+        states=(*node.states, new_name(state)),
         values=(*node.variable.values, ()) if node.variable.values else (),
     )
     edited = restated(model, variable, [*range(len(node.states)), origin])
@@ -66,18 +67,28 @@ def reordered(model: Model, name: str, origins: Sequence[int]) -> Model:
 
 
 def with_states_renamed(model: Model, name: str, names: Mapping[Any, Any]) -> Model:
-    """A node that learns from data still reads the old names there."""
+    """In a network that learns from data, the node still reads the old names there."""
     node = model[name]
     old, states = node.variable, list(node.states)
     for state, new in names.items():
-        states[state_code(old, state)] = label_of(new)
+        states[state_code(old, state)] = new_name(new)
+    with about(node.name):
+        Variable(node.name, tuple(states)).check()
+    reused = [state for code, state in enumerate(states) if 0 <= old.match(state) != code]
+    keeps_values = reads_data(model) and not old.hidden
+    if reused and (keeps_values or old.values) and not old.bins:
+        raise ModelError(
+            f"{reused[0]!r} is what the data calls another of its states, so the next rows could "
+            "mean either; choose other names, or recode the data and declare the node afresh",
+            node=node.name,
+        )
     if old.bins:
         bins = replace(old.bins, labels=tuple(states), supervised=None)
         bins = bins if bins.quantiles == len(states) else replace(bins, quantiles=None)
         variable = replace(old, states=tuple(states), bins=bins)
     else:
         values = old.values or ((),) * len(states)
-        if node.rule.is_learnable:
+        if keeps_values:
             values = tuple((*own, state) for own, state in zip(values, old.states, strict=True))
         values = tuple(tuple(value for value in own if value not in states) for own in values)
         variable = replace(old.fixed(), states=tuple(states), values=values if any(values) else ())
@@ -113,7 +124,9 @@ def _finding(value: Any, old: Variable, new: Variable, origins: Sequence[int]) -
     """A scenario's finding, in the new states' names."""
 
     def heir(label: Any) -> Any:
-        is_number_to_bin = old.bins is not None and label not in old.states
+        is_number_to_bin = (
+            old.bins is not None and number_of(label) is not None and label not in old.states
+        )
         code = old.match(label)
         return label if is_number_to_bin or code not in origins else new.states[origins.index(code)]
 

@@ -2,11 +2,12 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from bnkit.model.expressions.expression import (
     GRAMMAR_WORDS,
     QUOTED_OR_NAME,
+    TRUTH,
     Expression,
     written_name,
 )
@@ -19,6 +20,11 @@ def with_names(text: str, names: Mapping[str, str]) -> str:
     return _with_nodes_replaced(
         text, {old: written_name(new) for old, new in names.items() if old != new}
     )
+
+
+def with_truths_spelt_out(text: str, words: Iterable[str]) -> str:
+    """True and False are the two words that no node's name can take over."""
+    return _with_nodes_replaced(text, {word: str(TRUTH[word.lower()]) for word in words})
 
 
 def for_parent_states(

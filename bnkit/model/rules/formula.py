@@ -7,7 +7,7 @@ import numpy as np
 
 from bnkit.errors import BnkitError
 from bnkit.model.expressions import rewriting
-from bnkit.model.expressions.expression import Expression
+from bnkit.model.expressions.expression import MOST_CHARACTERS, Expression
 from bnkit.model.expressions.tabulating import tabulate
 from bnkit.model.family import Family
 from bnkit.model.rules import reshaping
@@ -38,7 +38,15 @@ class Formula(Deterministic):
         )
 
     def renamed(self, names: Mapping[str, str]) -> Rule:
-        return replace(self, text=rewriting.with_names(self.text, names))
+        changed = (names.get(name, name) for name in Expression(self.text).names)
+        if any("`" in name or len(name.splitlines()) > 1 for name in changed):
+            return Deterministic(self.choices)  # no formula can spell such a name
+        text = rewriting.with_names(self.text, names)
+        return (
+            replace(self, text=text)
+            if len(text) <= MOST_CHARACTERS
+            else Deterministic(self.choices)
+        )
 
 
 def _first_that_gives(table: Array, texts: Iterable[str], family: Family) -> Rule:
