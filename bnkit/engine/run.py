@@ -66,12 +66,15 @@ class Engine:
 
         `terms` is the work of a call, and the caller expects so many `repeats` of it.
         """
-        workspaces, most_cells = (
-            self._workspaces.by_logs,
-            cell_limit() / (2 if with_gradient else 1),
-        )
-        call: Callable[..., Any] = kernel.sized(terms * repeats)
-        most_work = min(kernel.allowance() / repeats, _LONG)
+        workspaces = self._workspaces.by_logs
+        most_cells = cell_limit() / (2 if with_gradient else 1)
+        call: Callable[..., Any] | None = kernel.compiled
+        most_work = _LONG
+        if call is None or kernel.mode == "never":
+            call, most_work = (
+                kernel.sized(terms * repeats),
+                min(kernel.allowance() / repeats, _LONG),
+            )
         if terms > _LONG:
             call, most_work = partial(self._interruptibly, call), math.inf
         for logs in (True,) if only_logs else (False, True):

@@ -60,7 +60,7 @@ class Kernel:
     def __init__(self, function: Callable[..., Any], same_types: bool = False) -> None:
         """`same_types` promises that every call has them, which saves numba's look at each array."""
         self._function, self._same_types = function, same_types
-        self._compiled: Callable[..., Any] | None = None
+        self.compiled: Callable[..., Any] | None = None
         self._seconds_interpreted = 0.0
 
     @staticmethod
@@ -74,7 +74,7 @@ class Kernel:
 
     def allowance(self) -> float:
         """How many more terms are quicker to interpret than to compile for."""
-        if self._compiled is not None or self.mode != "auto":
+        if self.compiled is not None or self.mode != "auto":
             return np.inf
         if not self._is_on_disk:
             patience = _PATIENCE_BEFORE_COMPILING
@@ -88,11 +88,11 @@ class Kernel:
         """The function, at the speed that suits a call of about so many terms."""
         if self.mode == "never":
             return self._interpret
-        if self._compiled is None:
+        if self.compiled is None:
             if self.mode != "always" and terms < self.allowance():
                 return self._interpret
-            self._compiled = self._compile()
-        return self._compiled
+            self.compiled = self._compile()
+        return self.compiled
 
     def _interpret(self, *arguments: Any) -> Any:
         started = time.perf_counter()
@@ -134,7 +134,7 @@ class Kernel:
             dispatcher = numba.njit(twin, nogil=True, error_model="numpy")
 
         def first_call(*arguments: Any) -> Any:
-            self._compiled = compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+            self.compiled = compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
             return compiled(*arguments)
 
         return first_call if self._same_types else dispatcher

@@ -32,7 +32,8 @@ def memory_limit() -> int:
 
 def cell_limit() -> int:
     """The limit in numbers held."""
-    return min((_limit or memory_limit()) // BYTES_PER_CELL, _MOST_CELLS)
+    cells = (_limit or memory_limit()) // BYTES_PER_CELL
+    return cells if cells < _MOST_CELLS else _MOST_CELLS  # min() would show in a small query's time
 
 
 def describe_cells(cells: float) -> str:

@@ -12,10 +12,13 @@ def has_edge(edges: Array, one: int, other: int) -> bool:
 
 
 @inlined
-def add_edge(edges: Array, one: int, other: int) -> None:
-    """The caller keeps the table under half full."""
+def add_edge(edges: Array, one: int, other: int) -> bool:
+    """Return whether it is new. The caller keeps the table about half empty."""
     key = _key(one, other)
-    edges[_slot(edges, key)] = key
+    slot = _slot(edges, key)
+    is_new = edges[slot] == 0
+    edges[slot] = key
+    return bool(is_new)
 
 
 @inlined

@@ -60,7 +60,7 @@ def join_all(graph: Graph, members: Array, count: int) -> bool:
     """Make the members all neighbours of each other. False if there is no room for the edges."""
     for second in range(count):
         for first in range(second):
-            if not has_edge(graph.edges, members[first], members[second]):
+            if add_edge(graph.edges, members[first], members[second]):
                 if graph.used[LINKS] + 2 >= len(graph.link_to):
                     return False
                 _join(graph, members[first], members[second])
@@ -109,7 +109,6 @@ def _join(graph: Graph, one: int, other: int) -> None:
         link = graph.link_next[link]
     _add_neighbour(graph, one, other, shared)
     _add_neighbour(graph, other, one, shared)
-    add_edge(graph.edges, one, other)
 
 
 @inlined

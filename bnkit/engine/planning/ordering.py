@@ -52,6 +52,12 @@ class Order(NamedTuple):
     edges: int
 
 
+class _Scratch(NamedTuple):
+    sequence: Array
+    members: Array  # of one table
+    tournament: Tournament
+
+
 @allocating
 def best_order(
     factors: Factors, unknowns: Unknowns, effort: float, most_cells: float, most_work: float
@@ -63,10 +69,15 @@ def best_order(
     count, room, attempt, spent = len(unknowns.sizes), 64, 0, 0.0
     while room < 4 * count:
         room *= 2
-    best = Order(np.empty(0, np.int64), _NEVER, _NEVER, 0, 0)
+    members, tournament = np.empty(count + 1, np.int64), new_tournament(count)
+    best = Order(members[:0], _NEVER, _NEVER, 0, 0)
     while True:
         graph = empty_graph(unknowns.sizes, attempt % 3 != _PLAIN_FILL, room)
-        order = _greedy(factors, unknowns, graph, attempt, most_cells * HOPELESS)
+        scratch = _Scratch(np.empty(count, np.int64), members, tournament)
+        done, work, cells, width, edges = _greedy(
+            factors, unknowns, graph, attempt, most_cells * HOPELESS, scratch
+        )
+        order = Order(scratch.sequence[:done], work, cells, width, edges)
         if order.edges < 0:
             room *= 4
             continue
@@ -81,16 +92,23 @@ def best_order(
             return best
 
 
-@allocating
+@in_place
 def _greedy(
-    factors: Factors, unknowns: Unknowns, graph: Graph, attempt: int, give_up_at: float
-) -> Order:
-    """Eliminate the best-scoring variable, again and again. `edges` is -1 if room ran out."""
+    factors: Factors,
+    unknowns: Unknowns,
+    graph: Graph,
+    attempt: int,
+    give_up_at: float,
+    scratch: _Scratch,
+) -> tuple[int, float, float, int, int]:
+    """Eliminate the best-scoring variable, again and again.
+
+    Return how many went, and then the rest of an `Order`, whose `edges` is -1 if room ran out.
+    """
     sizes, phases, count = unknowns.sizes, unknowns.phases, len(unknowns.sizes)
-    sequence, members = np.empty(count, np.int64), np.empty(count + 1, np.int64)
-    tournament = new_tournament(count)
+    sequence, members, tournament = scratch
     if not _join_families(factors, unknowns, graph, members):
-        return Order(sequence, _NEVER, _NEVER, 0, -1)
+        return 0, _NEVER, _NEVER, 0, -1
     done, work, cells, width = 0, 0.0, 0.0, 0
     for phase in range(STAYS):
         waiting = 0
@@ -106,14 +124,14 @@ def _greedy(
                 table *= sizes[members[at]]
             work, cells, width = work + table * sizes[variable], cells + table, max(width, degree)
             if cells > give_up_at:
-                return Order(sequence, work, cells, width, 0)
+                return done, work, cells, width, 0
             if graph.fill[variable] > 0 and not join_all(graph, members, degree):
-                return Order(sequence, _NEVER, _NEVER, 0, -1)
+                return done, _NEVER, _NEVER, 0, -1
             remove(graph, variable, members, degree)
             _score_stale(graph, phases, phase, attempt, tournament)
             sequence[done] = variable
             done += 1
-    return Order(sequence[:done], work, cells, width + 1, graph.used[LINKS] // 2)
+    return done, work, cells, width + 1, int(graph.used[LINKS]) // 2
 
 
 @in_place
