@@ -28,12 +28,14 @@ class Factors(NamedTuple):
     order: Array  # (variables,) parents first
     values: Array
     can_fail: Array  # (states,) whether some row of the table rules the state out
+    floors: Array  # (variables,) each table's least entry above zero
 
 
 def make_factors(families: list[list[int]], tables: list[Array], order: list[int]) -> Factors:
     """A table has a row for each combination of its family but the last, whose states are its columns."""
     sizes = np.array([table.shape[1] for table in tables], np.int64)
     table_start = starts([table.size for table in tables]) + 1
+    values = np.concatenate([[1.0], *(table.ravel() for table in tables), np.ones(sizes.sum())])
     return Factors(
         sizes=sizes,
         family_start=starts([len(family) for family in families]),
@@ -41,9 +43,15 @@ def make_factors(families: list[list[int]], tables: list[Array], order: list[int
         table_start=table_start,
         weight_start=starts(sizes) + table_start[-1],
         order=np.array(order, np.int64),
-        values=np.concatenate([[1.0], *(table.ravel() for table in tables), np.ones(sizes.sum())]),
+        values=values,
         can_fail=np.concatenate([(table == 0).any(axis=0) for table in tables]),
+        floors=floors_of(values, table_start),
     )
+
+
+def floors_of(values: Array, table_start: Array) -> Array:
+    entries = values[: table_start[-1]]
+    return np.minimum.reduceat(np.where(entries > 0, entries, 1), table_start[:-1])
 
 
 def starts(lengths: Array | list[int]) -> Array:

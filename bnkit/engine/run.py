@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bnkit.engine.factors import Factors
+from bnkit.engine.factors import Factors, floors_of
 from bnkit.engine.limits import NEEDS_ROOM, READY, TOO_LARGE, TOO_LONG, too_large
 from bnkit.engine.planning.planner import Planner
 from bnkit.engine.workspace import Space, Workspace
@@ -42,7 +42,9 @@ class Engine:
     def with_values(self, values: Array) -> "Engine":
         """An engine with other numbers in the same tables, which shares this one's plans."""
         can_fail = np.ones_like(self.factors.can_fail)
-        return Engine(self.factors._replace(values=values, can_fail=can_fail), self.planner)
+        floors = floors_of(values, self.factors.table_start)
+        factors = self.factors._replace(values=values, can_fail=can_fail, floors=floors)
+        return Engine(factors, self.planner)
 
     def keeping(self) -> "Engine":
         """An engine for one caller, who reads its `last_space` or runs it many times over."""

@@ -63,15 +63,20 @@ def forward(loops: Loops, values: Array, logs: bool, only_maxima: bool) -> int:
     """Run every step, and return where the last result starts."""
     last = len(loops.bounds) - 1
     for step in range(last + 1):
-        maximum = only_maxima or loops.bounds[step, TAKES_MAXIMUM] != 0
-        # Constant flags let the compiler make a tight loop of each case.
-        if logs:
-            _contract(loops, step, values, True, maximum)
-        elif maximum:
-            _contract(loops, step, values, False, True)
-        else:
-            _contract(loops, step, values, False, False)
+        run_step(loops, step, values, logs, only_maxima)
     return int(loops.bounds[last, RESULT])
+
+
+@inlined
+def run_step(loops: Loops, step: int, values: Array, logs: bool, only_maxima: bool) -> None:
+    maximum = only_maxima or loops.bounds[step, TAKES_MAXIMUM] != 0
+    # Constant flags let the compiler make a tight loop of each case.
+    if logs:
+        _contract(loops, step, values, True, maximum)
+    elif maximum:
+        _contract(loops, step, values, False, True)
+    else:
+        _contract(loops, step, values, False, False)
 
 
 @inlined
@@ -104,10 +109,17 @@ def backward(loops: Loops, values: Array, gradient: Array, logs: bool, at_zeros:
     for at in range(loops.bounds[0, RESULT], loops.bounds[last, RESULT]):
         gradient[at] = zero(logs)
     for step in range(last, -1, -1):
-        if logs:
-            _distribute(loops, step, values, gradient, True, at_zeros)
-        else:
-            _distribute(loops, step, values, gradient, False, at_zeros)
+        distribute(loops, step, values, gradient, logs, at_zeros)
+
+
+@inlined
+def distribute(
+    loops: Loops, step: int, values: Array, gradient: Array, logs: bool, at_zeros: bool
+) -> None:
+    if logs:
+        _distribute(loops, step, values, gradient, True, at_zeros)
+    else:
+        _distribute(loops, step, values, gradient, False, at_zeros)
 
 
 @inlined
@@ -138,19 +150,26 @@ def normalise(values: Array, start: int, end: int, logs: bool) -> float:
 
     The total is -inf if the weights are all zero, or are not logs and too small to trust.
     """
+    shift, total = divide_by_total(values, start, end, logs)
+    return shift + math.log(total) if total > 0 else -math.inf
+
+
+@inlined
+def divide_by_total(values: Array, start: int, end: int, logs: bool) -> tuple[float, float]:
+    """The log total is the first result plus the log of the second, which is 0 if in doubt."""
     shift, total = 0.0, 0.0
     if logs:
         shift = -math.inf
         for at in range(start, end):
             shift = max(shift, values[at])
         if shift == -math.inf:
-            return shift
+            return shift, 0.0
         for at in range(start, end):
             values[at] = math.exp(values[at] - shift)
     for at in range(start, end):
         total += values[at]
-    if total < SAFE_FLOOR:
-        return -math.inf
+    if not SAFE_FLOOR <= total < math.inf:
+        return shift, 0.0
     for at in range(start, end):
         values[at] /= total
-    return shift + math.log(total)
+    return shift, total

@@ -8,6 +8,7 @@ from bnkit.engine.factors import Factors
 from bnkit.engine.kernels.products import (
     SAFE_FLOOR,
     backward,
+    divide_by_total,
     forward,
     load_findings,
     normalise,
@@ -15,21 +16,21 @@ from bnkit.engine.kernels.products import (
     times,
     zero,
 )
+from bnkit.engine.kernels.scaling import Scales, new_scales, scaled_backward, scaled_forward
 from bnkit.engine.kernels.traceback import run_and_trace
 from bnkit.engine.limits import NEEDS_ROOM, READY
 from bnkit.engine.planning.contractions import Steps
-from bnkit.engine.planning.loops import RESULT_END, Loops
+from bnkit.engine.planning.loops import RESULT, RESULT_END, Loops
 from bnkit.engine.planning.plan import ONCE, make_plan
 from bnkit.engine.workspace import Space
 from bnkit.runtime.arrays import Array
-from bnkit.runtime.compiling import Kernel, allocating, inlined
+from bnkit.runtime.compiling import Kernel, allocating, in_place, inlined
 
 Outcome = tuple[int, float, float]  # a status, the cells needed, and the log of the total
 
 _LARGEST_LOG = 690.0
-_FLOOR_FOR_DRAWS = math.sqrt(
-    SAFE_FLOOR
-)  # a draw may pass through cells that hold little of the total
+# A draw may pass through cells that hold little of the total.
+_FLOOR_FOR_DRAWS = math.sqrt(SAFE_FLOOR)
 
 
 @inlined
@@ -54,10 +55,12 @@ def answer(
         return plan.status, plan.cells, 0.0
     if plan.cells > len(space.values):
         return NEEDS_ROOM, plan.cells, 0.0
-    start = forward(plan.loops, space.values, space.logs, False)
-    for cell in range(len(posterior)):
-        posterior[cell] = space.values[start + cell]
-    return READY, plan.cells, normalise(posterior, 0, len(posterior), space.logs)
+    scales = new_scales(factors, findings, plan.loops, space.values)
+    return (
+        READY,
+        plan.cells,
+        scaled_forward(plan.loops, space.values, space.logs, scales, posterior),
+    )
 
 
 def _all_marginals(
@@ -69,27 +72,35 @@ def _all_marginals(
     findings: Array,
     marginals: Array,
 ) -> Outcome:
+    if cells_of(loops) > len(space.gradient):
+        return NEEDS_ROOM, cells_of(loops), 0.0
+    scales = new_scales(factors, findings, loops, space.values)
+    return READY, 0.0, _fill_marginals(factors, space, loops, scales, findings, marginals)
+
+
+@in_place
+def _fill_marginals(
+    factors: Factors, space: Space, loops: Loops, scales: Scales, findings: Array, marginals: Array
+) -> float:
     """A state's weight times the derivative by that weight is its joint with the evidence."""
     values, gradient, logs = space
-    if cells_of(loops) > len(gradient):
-        return NEEDS_ROOM, cells_of(loops), 0.0
     load_findings(factors, findings, values, logs)
-    at = forward(loops, values, logs, False)
-    log_total = normalise(values, at, at + 1, logs)
+    log_total = scaled_forward(loops, values, logs, scales, marginals[:1])
     if log_total == -math.inf:
-        return READY, 0.0, log_total
-    gradient[at] = one(logs)
+        return log_total
+    gradient[loops.bounds[len(loops.bounds) - 1, RESULT]] = one(logs)
     first = factors.weight_start[0]
     for at in range(first, first + len(marginals)):
         gradient[at] = zero(logs)
-    backward(loops, values, gradient, logs, False)
+    scaled_backward(loops, values, gradient, logs, scales)
     for variable in range(len(findings)):
         start, end = factors.weight_start[variable], factors.weight_start[variable + 1]
         for at in range(start, end):
             slope = one(logs) if findings[variable] >= 0 else gradient[at]
             marginals[at - first] = times(values[at], slope, logs)
-        normalise(marginals, start - first, end - first, logs)
-    return READY, 0.0, log_total
+        if divide_by_total(marginals, start - first, end - first, logs)[1] == 0:
+            return -math.inf
+    return log_total
 
 
 def _best_states(

@@ -30,17 +30,18 @@ class Steps(NamedTuple):
     left: Array  # (operands,) for a result, the smaller of the two that made it
     right: Array
     takes_maximum: Array  # (operands,)
-    counts: Array  # (inputs, operands, cells of workspace)
+    source: Array  # (operands,) 0 for the constant, then by table, by weights, and by step
+    counts: Array  # (inputs, operands, cells of workspace, sources)
 
 
-INPUTS, OPERANDS, WORKSPACE = 0, 1, 2
+INPUTS, OPERANDS, WORKSPACE, SOURCES = range(4)
 
 
 @allocating
 def empty_steps(factors: Factors, ranks: int, operands: int, axes: int) -> Steps:
     # A tiny query spends much of its time allocating, so arrays of one shape share a block.
     by_rank, by_axis = np.zeros((3, ranks), np.int64), np.empty((2, axes), np.int64)
-    by_operand = np.zeros((6, operands + 1), np.int64)
+    by_operand = np.zeros((7, operands + 1), np.int64)
     steps = Steps(
         variables=by_rank[0],
         sizes=by_rank[1],
@@ -53,10 +54,12 @@ def empty_steps(factors: Factors, ranks: int, operands: int, axes: int) -> Steps
         left=by_operand[3],
         right=by_operand[4],
         takes_maximum=by_operand[5],
-        counts=np.zeros(3, np.int64),
+        source=by_operand[6],
+        counts=np.zeros(4, np.int64),
     )
     steps.offset[_UNIT], steps.cells[_UNIT] = ONE, 1
     steps.counts[OPERANDS], steps.counts[WORKSPACE] = 1, len(factors.values)
+    steps.counts[SOURCES] = 1 + 2 * len(factors.sizes)
     return steps
 
 
@@ -66,7 +69,7 @@ def add_inputs(steps: Steps, factors: Factors, findings: Array, kept: Array, ran
     for variable in range(len(kept)):
         if not kept[variable]:
             continue
-        operand = _new_operand(steps, factors.table_start[variable])
+        operand = _new_operand(steps, factors.table_start[variable], 1 + variable)
         stride, first = 1, factors.family_start[variable]
         for at in range(factors.family_start[variable + 1] - 1, first - 1, -1):
             member = factors.family[at]
@@ -76,17 +79,17 @@ def add_inputs(steps: Steps, factors: Factors, findings: Array, kept: Array, ran
                 _insert_axis(steps, operand, rank[member], stride)
             stride *= factors.sizes[member]
         if findings[variable] == WEIGHTED:
-            operand = _new_operand(steps, factors.weight_start[variable])
+            operand = _new_operand(steps, factors.weight_start[variable], 1 + len(kept) + variable)
             _insert_axis(steps, operand, rank[variable], 1)
     steps.counts[INPUTS] = steps.counts[OPERANDS]
 
 
 @inlined
-def _new_operand(steps: Steps, offset: int) -> int:
+def _new_operand(steps: Steps, offset: int, source: int) -> int:
     operand = steps.counts[OPERANDS]
     steps.counts[OPERANDS] += 1
     steps.axis_start[operand + 1] = steps.axis_start[operand]
-    steps.offset[operand], steps.cells[operand] = offset, 1
+    steps.offset[operand], steps.cells[operand], steps.source[operand] = offset, 1, source
     return operand
 
 
@@ -198,7 +201,8 @@ def _contract(
     steps: Steps, uses: Array, left: int, right: int, bucket: int, eliminated: int
 ) -> int:
     """Add the step that multiplies two operands and eliminates the axes that no other has."""
-    result = _new_operand(steps, steps.counts[WORKSPACE])
+    result = _new_operand(steps, steps.counts[WORKSPACE], steps.counts[SOURCES])
+    steps.counts[SOURCES] += 1
     kind = steps.maximised[bucket] if bucket < eliminated else 0
     steps.left[result], steps.right[result], steps.takes_maximum[result] = left, right, kind
     in_left, in_right = steps.axis_start[left], steps.axis_start[right]

@@ -18,7 +18,8 @@ _LONGEST_RUN = 128
 _FEWEST_CELLS = 64.0
 
 # Columns of `Loops.bounds`.
-RUNS, CELLS, BLOCKS, END, RESULT, RESULT_END, TAKES_MAXIMUM = range(7)
+RUNS, CELLS, BLOCKS, END, RESULT, RESULT_END, TAKES_MAXIMUM, LEFT_SOURCE, RIGHT_SOURCE = range(9)
+COLUMNS = 9
 # Columns of a step's axes.
 _SIZE, _IN_RESULT, _IN_LEFT, _IN_RIGHT, _LIST = range(5)
 
@@ -26,7 +27,7 @@ _SIZE, _IN_RESULT, _IN_LEFT, _IN_RIGHT, _LIST = range(5)
 class Loops(NamedTuple):
     """Unsigned, so that compiled code does not test each index for a minus sign."""
 
-    bounds: Array  # (steps, 7)
+    bounds: Array  # (steps, COLUMNS)
     result: Array  # (entries,) offsets
     left: Array
     right: Array
@@ -35,7 +36,7 @@ class Loops(NamedTuple):
 @allocating
 def lay_out(steps: Steps) -> Loops:
     first, count = steps.counts[INPUTS], steps.counts[OPERANDS] - steps.counts[INPUTS]
-    bounds = np.empty((count, 7), np.uint32)
+    bounds = np.empty((count, COLUMNS), np.uint32)
     axes = np.empty((len(steps.sizes), 5), np.int64)
     room = 24 * count
     while True:
@@ -68,6 +69,8 @@ def _fill(loops: Loops, steps: Steps, first: int, axes: Array) -> int:
         loops.bounds[step, RESULT] = steps.offset[result]
         loops.bounds[step, RESULT_END] = steps.offset[result] + steps.cells[result]
         loops.bounds[step, TAKES_MAXIMUM] = steps.takes_maximum[result]
+        loops.bounds[step, LEFT_SOURCE] = steps.source[steps.left[result]]
+        loops.bounds[step, RIGHT_SOURCE] = steps.source[steps.right[result]]
     return used
 
 

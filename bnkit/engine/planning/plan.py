@@ -16,7 +16,7 @@ from bnkit.engine.planning.contractions import (
     empty_steps,
     terms_of,
 )
-from bnkit.engine.planning.loops import Loops, lay_out
+from bnkit.engine.planning.loops import COLUMNS, Loops, lay_out
 from bnkit.engine.planning.ordering import FIRST, HOPELESS, SECOND, STAYS, Unknowns, best_order
 from bnkit.engine.planning.relevance import relevant
 from bnkit.runtime.arrays import Array
@@ -101,5 +101,5 @@ def _refusal(
     """No steps, and the reason. The search for an order stops early when it is not compiled."""
     could_fit = work > most_work and cells <= most_cells * HOPELESS
     steps, nothing = empty_steps(factors, 0, 1, 0), np.empty(0, np.uint32)
-    loops = Loops(np.empty((0, 7), np.uint32), nothing, nothing, nothing)
+    loops = Loops(np.empty((0, COLUMNS), np.uint32), nothing, nothing, nothing)
     return Plan(TOO_LONG if could_fit else TOO_LARGE, cells, work, steps, loops)
