@@ -7,6 +7,7 @@ from collections import Counter
 import numpy as np
 import pyagrum
 
+import bnkit
 from benchmarks.measuring import Table, in_child, in_fresh_python, median_seconds, ratio, timed
 from benchmarks.workloads import (
     NAMES,
@@ -109,6 +110,27 @@ def all_marginals():
             name, 1e3 * ours, 1e3 * read, 1e3 * best, theirs and 1e3 * theirs, ratio(theirs, ours)
         )
     table.sum_up()
+
+
+def improbable_evidence():
+    """Each leaf gains an observed child that says nothing of it, but is seen with a small chance."""
+    table = Table("network", "usual ms", "under 1e-1000: ms", "over usual")
+    for name in ("andes", "pigs", "munin2", "pathfinder", "hailfinder"):
+        net, times = network(name), []
+        leaves = [node for node in net if not net[node].children][:50]
+        for chance in (0.5, 10 ** (-1000 / len(leaves))):
+            declared = net.to_dict()
+            for leaf in leaves:
+                rows = {"_": [chance, "rest"]}
+                declared["nodes"][f"sign {leaf}"] = {
+                    "parents": leaf,
+                    "states": ["t", "f"],
+                    "table": rows,
+                }
+            signs = {f"sign {leaf}": "t" for leaf in leaves}
+            cases = [case | signs for case in half_the_leaves_cases(net, 20)]
+            times.append(median_seconds(bnkit.from_dict(declared).marginals, cases))
+        table.add(name, 1e3 * times[0], 1e3 * times[1], times[1] / times[0])
 
 
 def hardest_marginals():
@@ -230,4 +252,12 @@ def sensitivity():
     table.add(f"{len(frame):,}", 1e3 * first, 1e3 * later, 1e3 * marginals, later / marginals)
 
 
-JOBS = [one_posterior, all_marginals, hardest_marginals, compiled_knowledge, scoring, sensitivity]
+JOBS = [
+    one_posterior,
+    all_marginals,
+    improbable_evidence,
+    hardest_marginals,
+    compiled_knowledge,
+    scoring,
+    sensitivity,
+]

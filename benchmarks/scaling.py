@@ -116,6 +116,32 @@ def by_nodes():
         report("nodes", (8, 60, 600), jobs_at)
 
 
+def edits():
+    def jobs_at(count):
+        net, node = random_network(count), f"n{count // 2}"
+        wider, frame = net.with_node("new", table={"a": 0.5, "b": 0.5}), net[node].table
+        parent, child = net.arcs[-1]
+        scenarios = {"base": {}, "seen": {node: "a"}}
+        wider.with_scenario("seen", {node: "a"}).save(saved := folder / f"{count}.yaml")
+        return {
+            "with_node": lambda: net.with_node("new", table={"a": 0.5, "b": 0.5}),
+            "with_arc": lambda: wider.with_arc("new", node),
+            "without_arc": lambda: net.without_arc(parent, child),
+            "without_node": lambda: net.without_node(parent),
+            "with_table": lambda: net.with_table(node, frame),
+            "with_state": lambda: net.with_state(node, "new", like="a", probability=0.1),
+            "renamed": lambda: net.renamed({node: "new"}),
+            "to_dict": net.to_dict,
+            "scenarios": lambda: net.scenarios(scenarios),
+            "bnkit scenarios": command("scenarios", saved),
+            "bnkit sensitivity": command("sensitivity", saved, node),
+        }
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        report("nodes", (8, 60, 600), jobs_at)
+
+
 def by_rows():
     net = random_network(25)
 
@@ -150,4 +176,4 @@ def by_rows():
         report("rows", (100, 100_000, 1_000_000), jobs_at)
 
 
-JOBS = [long_and_wide, by_nodes, by_rows]
+JOBS = [long_and_wide, by_nodes, edits, by_rows]

@@ -16,6 +16,15 @@ def findings_in(model: Model, evidence: Evidence, asked: Sequence[int] = ()) -> 
 
 def _row_as_evidence(model: Model, row: Any, asked: list[str]) -> dict[str, Any]:
     """A row is read as `predict_proba` reads it: other columns, and the target's, are left out."""
+    if row.ndim == 1:
+        cells = dict(zip(row.index.tolist(), row.array, strict=True))
+        are_nodes = all(
+            name in model.positions and not model[name].variable.column for name in cells
+        )
+        if are_nodes and len(cells) == len(
+            row
+        ):  # a loop over rows would feel the search for columns
+            return {name: cell for name, cell in cells.items() if name not in asked}
     from bnkit.data.cases import expected_columns, find_columns, warn_of_unmatched
     from bnkit.data.frames import FrameTable
 

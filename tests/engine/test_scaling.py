@@ -3,7 +3,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import logsumexp
@@ -31,8 +31,8 @@ def faint_network(seed, spread):
         with np.errstate(divide="ignore"):
             log_joint = log_joint + np.log(table).reshape([1 + (axis in axes) for axis in range(5)])
     idle = {"parents": ["n0"], "states": ["a"], "table": {"_": [1]}}  # too many for a small plan
-    nodes |= {f"n{at}": idle for at in range(17, 300)}
-    return bnkit.from_dict({"nodes": nodes}), {f"n{at}": "a" for at in range(5, 300)}, log_joint
+    nodes |= {f"n{at}": idle for at in range(17, 90)}
+    return bnkit.from_dict({"nodes": nodes}), {f"n{at}": "a" for at in range(5, 90)}, log_joint
 
 
 @pytest.fixture
@@ -49,7 +49,6 @@ def in_logs(monkeypatch):
     return made
 
 
-@settings(max_examples=12)
 @given(seed=st.integers(0, 10_000), spread=st.sampled_from([0, 10, 60, 200]))
 def test_improbable_evidence_equals_enumeration(both_speeds, in_logs, seed, spread):
     net, evidence, log_joint = faint_network(seed, spread)

@@ -21,7 +21,7 @@ _LOW = 1e-180
 _LEAST = 1e-300
 _MOST = 1e50  # a scaled table's sums may pass 1
 # So small a plan seldom underflows, and would feel the bookkeeping. It takes logarithms if it must.
-_FEW_STEPS, _FEW_CELLS = 256, 5000
+_FEW_STEPS, _FEW_CELLS = 64, 1000
 _LOG_SAFE_FLOOR = math.log(SAFE_FLOOR)
 
 
