@@ -1,5 +1,6 @@
 """What makes a row of numbers a distribution."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ def faulty_rows(table: Array, tolerance: float = ROW_TOLERANCE) -> list[tuple[in
     """The first rows that are not distributions, each with its fault."""
     with np.errstate(all="ignore"):
         sums = table.sum(axis=1)
+        if table.size and table.min() >= 0 and np.abs(sums - 1).max() <= tolerance:
+            return []
         in_range: Any = ((table >= 0) & (table <= 1 + tolerance)).all(axis=1)
         faulty = ~in_range | (np.abs(sums - 1) > tolerance + 1e-12)
     faults = []
@@ -28,5 +31,5 @@ def faulty_rows(table: Array, tolerance: float = ROW_TOLERANCE) -> list[tuple[in
 def rescaled(table: Array) -> Array:
     """The table with rows that sum to 1. Rows that do already, to rounding, keep every bit."""
     sums = table.sum(axis=1, keepdims=True)
-    rounding = (table.shape[1] + 4) * np.finfo(float).eps
+    rounding = (table.shape[1] + 4) * sys.float_info.epsilon
     return np.where(np.abs(sums - 1) <= rounding, table, table / sums)

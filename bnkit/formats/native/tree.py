@@ -18,12 +18,17 @@ _NEEDS_QUOTES = re.compile(r"""(?:^|[\[{,:-])\s*([>|*&!%@`][^\s,:\]}]*)""")
 class Item:
     """Text, a list of items, or a mapping of text to items. Nothing is converted yet."""
 
-    __slots__ = ("value", "place", "key")
+    __slots__ = ("value", "place", "own_key")
 
     def __init__(self, value: Any, place: Any) -> None:
         self.value = value
         self.place = place  # a mark in the text, or a path through the Python values
-        self.key: Item = self  # in a mapping, the item's key
+        self.own_key: Item | None = None  # never itself, so that no cycle waits for the collector
+
+    @property
+    def key(self) -> "Item":
+        """In a mapping, the item's key."""
+        return self.own_key or self
 
 
 class Quoted(Item):
@@ -142,7 +147,7 @@ def _pair_up(children: list[Item], problems: Problems) -> dict[str, Item]:
             if item.value == "" and re.search(r":\S", key.value) and _is_absent(key, item):
                 problems.add(key.place, f"{key.value!r} has no value; put a space after the colon")
                 raise problems.error()
-            item.key = key
+            item.own_key = key
             mapping[key.value] = item
     return merged | mapping if merged else mapping
 
@@ -161,6 +166,8 @@ def from_python(value: Any, problems: Problems, path: str = "", depth: int = 0) 
     if depth > MOST_DEPTH:
         problems.add(path, f"this nests more than {MOST_DEPTH} deep")
         raise problems.error()
+    if isinstance(value, str | float):
+        return Quoted(label_of(value), path)
     if isinstance(value, Set) and not isinstance(value, KeysView):
         problems.add(path, "a set has no order; give a list")
     if isinstance(value, Mapping) or _is_labelled_series(value):
