@@ -23,7 +23,8 @@ def split(
 ) -> tuple[str, list[Part]]:
     """The method in words, and each part to test on. The rest is to learn from."""
     require_count("seed", seed)
-    has_repeats = bool((whole.weights % 1 == 0).all() and whole.weights.max() > 1)
+    are_counts = (whole.weights % 1 == 0).all() and whole.weights.sum() < 2**53
+    has_repeats = bool(are_counts and whole.weights.max() > 1)
     if test_size is None:
         commonest = np.bincount(truth, whole.weights if has_repeats else None).max()
         folds = int(commonest.clip(2, _FOLDS)) if folds is None else folds

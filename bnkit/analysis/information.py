@@ -29,8 +29,10 @@ def next_observation(
         joint[state] = belief[state] * marginals(lowered, supposed)[:end]
     chances = joint.sum(axis=0)
     after = np.divide(joint, chances, out=np.zeros_like(joint), where=chances > 0)
-    ratios = np.divide(after, belief[:, None], out=np.ones_like(joint), where=joint > 0)
-    bits = np.add.reduceat((joint * np.log2(ratios)).sum(axis=0), bounds[: len(model.nodes)])
+    log_after, log_before = (np.log2(np.where(joint > 0, p, 1)) for p in (after, belief[:, None]))
+    bits = np.add.reduceat(
+        (joint * (log_after - log_before)).sum(axis=0), bounds[: len(model.nodes)]
+    )
 
     prices = _prices(lowered, costs)
     candidates = [node for node in prices if node != target and node not in findings.hard]

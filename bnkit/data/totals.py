@@ -16,14 +16,25 @@ def require_no_totals(
     last_row: Sequence[str], column_at: Callable[[int], Iterable[Column]], place: Callable[[], str]
 ) -> None:
     """Its label only prompts a look. What decides is that a number is the sum of all above it."""
-    if not any(folded(cell).rstrip(":") in _LABELS for cell in last_row):
+    words = {at: cell for at, cell in enumerate(last_row) if any(map(str.isalpha, cell))}
+    if not words or not all(folded(word).rstrip(":") in _LABELS for word in words.values()):
         return
+    if any(_times_in(column_at(at), word) > 1 for at, word in words.items()):
+        return  # it is a state
     for position, cell in enumerate(last_row):
         if any(map(str.isdigit, cell)) and _ends_in_its_sum(column_at(position)):
             raise DataError(
                 f"{place()}: this row holds the totals of the rows above it, such as "
                 f"{cell.strip()}, and would count as a case; delete it"
             )
+
+
+def _times_in(parts: Iterable[Column], word: str) -> int:
+    times = 0
+    for codes, values in parts:
+        alike = [at for at, value in enumerate(values.array) if str(value).strip() == word.strip()]
+        times += int(np.isin(codes, alike).sum())
+    return times
 
 
 def _ends_in_its_sum(parts: Iterable[Column]) -> bool:

@@ -17,6 +17,7 @@ from bnkit.runtime.arrays import Array
 
 _ROUNDING = 1e-6
 _FEWEST_FREEDOMS = 10  # a stratified split matches a few counts on purpose
+_FEWEST_EXPECTED = 1  # a rarer cell is nearly always empty, which looks like a close fit
 _CHANCE = 1e-4
 _CASES_TO_PAIR = 400
 
@@ -64,20 +65,23 @@ def _are_too_alike(model: Model, pairs: Pairs, cases: Stream) -> bool:
     """Pearson's test that two samples have one distribution, read at its lower tail."""
     statistic = freedoms = 0.0
     for then, now in pairs.values():
-        if not _are_whole(now):
-            return False  # such weights do not say how much the counts vary by chance
         in_both = then.any(axis=1) & now.any(axis=1)
         then, now = then[in_both], now[in_both]
         before, after = then.sum(axis=1, keepdims=True), now.sum(axis=1, keepdims=True)
         gaps, cells = (then * after - now * before) ** 2 / (before * after), then + now
         if not _are_whole(then):
             gaps *= (before + after) / before  # so only the new rows' chance is allowed for
-        statistic += float((gaps[cells > 0] / cells[cells > 0]).sum())
-        freedoms += float(np.count_nonzero(cells) - len(cells))
+        shares = cells / (before + after)
+        is_full = shares * np.minimum(before, after) >= _FEWEST_EXPECTED
+        statistic += float((gaps[is_full] / cells[is_full]).sum())
+        freedoms += float((1 - shares[is_full]).sum())
     if not _is_too_low(statistic, freedoms):
         return False
+    some = next(iter(cases))
+    if some.size:  # counts vary less by chance where the rows are light
+        statistic /= min((some.weights**2).sum() / some.weights.sum(), 1)
     # Nodes that go together vary together, which leaves fewer freedoms (Satterthwaite, 1946).
-    excess = max(_half_variance(model, pairs, next(iter(cases))) / freedoms, 1)
+    excess = 1 + max(_shared_variation(model, pairs, some) / freedoms, 0)
     return _is_too_low(statistic / excess, freedoms / excess)
 
 
@@ -91,10 +95,10 @@ def _is_too_low(statistic: float, freedoms: float) -> bool:
     return freedoms >= _FEWEST_FREEDOMS and bool(gammainc(freedoms / 2, statistic / 2) < _CHANCE)
 
 
-def _half_variance(model: Model, pairs: Pairs, cases: Cases) -> float:
-    """Of Pearson's statistic. It is the mean square of what a pair of cases adds to that."""
+def _shared_variation(model: Model, pairs: Pairs, cases: Cases) -> float:
+    """The mean product of what a pair of cases adds to the statistics of two nodes, over all such."""
     cases = cases.take(np.random.default_rng(0).permutation(cases.size)[:_CASES_TO_PAIR])
-    added = np.zeros((cases.size, cases.size))
+    added, squares = np.zeros((2, cases.size, cases.size))
     for position, (then, now) in pairs.items():
         codes, cells = cases.codes[model.members(position)], then + now
         shape = [*model.family(model.nodes[position]).sizes, cells.shape[1]]
@@ -104,6 +108,9 @@ def _half_variance(model: Model, pairs: Pairs, cases: Cases) -> float:
         in_cell, in_row = (
             np.where(counts, n, 1) for n in (cells[rows, states], cells[rows].sum(1))
         )
-        added += alike * cells.sum() * ((states[:, None] == states) / in_cell - 1 / in_row)
-    couples = np.outer(cases.weights, cases.weights) - np.diag(cases.weights)
-    return float((couples * added**2).sum() / max(couples.sum(), 1))
+        own = alike * cells.sum() * ((states[:, None] == states) / in_cell - 1 / in_row)
+        added, squares = added + own, squares + own**2
+    couples = np.outer(cases.weights, cases.weights) - np.diag(
+        cases.weights * cases.weights.clip(0, 1)
+    )
+    return float((couples * (added**2 - squares)).sum() / (couples.sum() or 1))

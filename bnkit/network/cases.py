@@ -26,14 +26,15 @@ def _row_as_evidence(model: Model, row: Any, asked: list[str]) -> dict[str, Any]
         ):  # a loop over rows would feel the search for columns
             return {name: cell for name, cell in cells.items() if name not in asked}
     from bnkit.data.cases import expected_columns, find_columns, warn_of_unmatched
-    from bnkit.data.frames import FrameTable
+    from bnkit.data.sources import open_table
 
     frame = row.to_frame().T if row.ndim == 1 else row
     if len(frame) != 1:
         raise EvidenceError(
             f"evidence is one row, not {len(frame):,}; pick one with .iloc, or use predict_proba"
         )
-    table = FrameTable(frame, "the row", expected_columns(model))
+    table: Any = open_table(frame, expected_columns(model), model.reading)
+    table.label = "the row"
     columns = find_columns(model, table)
     if table.names and not columns:
         raise EvidenceError(f"the row has no column for any of {listing(model.names)}")

@@ -159,7 +159,18 @@ class Scoring:
             if (own >= 0).any():
                 cells = with_gaps_filled(cells, variable, own)
             frame.isetitem(at, cells)
-        return frame.iloc[:, : self._width]  # without any that came from its index
+        return _with_levels_put_back(frame, self._width)
+
+
+def _with_levels_put_back(frame: pd.DataFrame, width: int | None) -> pd.DataFrame:
+    """The columns past the input's own came from its index."""
+    if width is None or width == frame.shape[1]:
+        return frame
+    levels = [
+        frame[name] if name in frame.columns[width:] else frame.index.get_level_values(at)
+        for at, name in enumerate(frame.index.names)
+    ]
+    return frame.iloc[:, :width].set_index(levels)
 
 
 def _on_partition(

@@ -180,3 +180,14 @@ def test_no_interval_is_invented():
         bnkit.example("asia").query("lung").interval("yes")
     with pytest.raises(bnkit.NetworkError, match="prior: none"):
         bnkit.example("coin").fit({"toss": ["heads"] * 2}).query("toss").interval("heads")
+
+
+def test_a_belief_that_is_barely_above_zero_leaves_nothing_to_learn():
+    def child(a, b):
+        return {"parents": "c", "states": ["t", "f"], "table": {"a": [a, 1 - a], "b": [b, 1 - b]}}
+
+    signs = {f"x{at}": child(0.9, 0.1) for at in range(330)}
+    net = bnkit.from_dict(
+        {"nodes": {"c": {"table": {"a": 0.5, "b": 0.5}}, "t": child(1, 0.5)} | signs}
+    )
+    assert net.next_observation("c", dict.fromkeys(signs, "t"))["bits"].tolist() == [0]

@@ -220,3 +220,20 @@ def test_a_classifier_repeats_the_search_on_its_own_rows():
     classifier = bnkit.NetworkClassifier(bnkit.learn(rows), "dysp")
     assert classifier.fit(rows[["bronc"]], rows["dysp"]).network_.arcs
     assert not classifier.fit(rows[["bronc"]], unrelated).network_.arcs
+
+
+def test_most_of_the_training_rows_are_noticed_with_or_without_weights():
+    declared, rows = (
+        bnkit.example("asia").without_tables(),
+        bnkit.example("asia").sample(3000, seed=0),
+    )
+    assert "has learnt" in declared.fit(rows).evaluate(rows[:2600], "dysp").method
+    rows["n"] = np.random.default_rng(0).uniform(0.2, 3, 3000)
+    assert "has learnt" in declared.fit(rows, weights="n").evaluate(rows[:2990], "dysp").method
+
+
+def test_a_few_fresh_rows_are_a_hold_out():
+    alarm = standard("alarm")
+    net = alarm.without_tables().fit(alarm.sample(3000, seed=0))
+    methods = {net.evaluate(alarm.sample(60, seed=seed), "BP").method for seed in range(1, 25)}
+    assert methods == {"the network as it stands"}

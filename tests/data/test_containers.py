@@ -98,3 +98,18 @@ def test_a_row_of_totals_is_no_case(tmp_path, suffix):
     assert counts(5)["Total"][0] == 5
     with pytest.raises(bnkit.DataError, match="4: this row holds the totals"):
         counts(7)
+
+
+def test_an_index_level_counts_in_a_row_and_is_imputed():
+    net = PAIR.fit(ROWS)
+    gappy = pd.DataFrame({"id": [7, 8], "x": ["a", None], "y": ["1", "1"]}).set_index(["id", "x"])
+    assert net.query("y", gappy.iloc[[0]])["1"] == approx(0.5)
+    assert net.impute(gappy).index.tolist() == [(7, "a"), (8, "b")]
+
+
+@pytest.mark.parametrize(
+    "text", ["n,x,y\n1,none,p\n2,some,q\n3,all,p", "x,y\nall,1\nsome,1\nall,2"]
+)
+def test_a_state_called_all_is_no_total(tmp_path, text):
+    (tmp_path / "rows.csv").write_text(text)
+    assert PAIR.fit(tmp_path / "rows.csv").report.rows_used == 3
