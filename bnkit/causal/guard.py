@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from bnkit.causal.identification import find_hedge, linked, project
 from bnkit.errors import NotIdentifiableError, listing
 from bnkit.model.evidence import Findings
+from bnkit.model.graph import ancestry
 from bnkit.model.model import Model
 
 _CURE = (
@@ -18,14 +19,13 @@ _CURE = (
 
 
 class Guard:
-    def __init__(self, model: Model, doubtful: frozenset[str]) -> None:
+    def __init__(self, model: Model, doubtful: frozenset[str], blind: set[str]) -> None:
         self._model, self._doubtful, self._forced = model, doubtful, frozenset(model.forced)
         before = {node.name: node.parents for node in model.nodes}
         before |= {name: rule.cut_parents for name, rule in model.forced.items()}
         self._drawn = {name for name, rule in model.forced.items() if rule.state is None}
         self._graph = project(before, doubtful)
-        self._after = project({node.name: node.parents for node in model.nodes}, ())
-        self._blind = {name for at, name in enumerate(model.names) if model.is_learnt_blind(at)}
+        self._blind = blind
 
     def require(self, targets: Iterable[int], findings: Findings | None = None) -> None:
         """Refuse unless the targets' joint is identified, given the findings."""
@@ -54,7 +54,7 @@ class Guard:
         return frozenset(self._model.names[node] for node in nodes)
 
     def _above(self, names: Iterable[str]) -> frozenset[str]:
-        return self._after.ancestors(list(names), self._after.parents)
+        return frozenset(ancestry(self._model, names))
 
     def _doubt(self, outcomes: frozenset[str], given: frozenset[str]) -> str | None:
         """A hidden outcome is passed over: its states mean only what the fit made them mean."""
@@ -90,4 +90,4 @@ def guard_of(model: Model) -> Guard | None:
     blind = {name for at, name in enumerate(model.names) if model.is_learnt_blind(at)}
     groups = (group for group in linked(tables_of) if any(tables_of[n] & blind for n in group))
     doubtful = frozenset().union(*groups)
-    return Guard(model, doubtful) if doubtful else None
+    return Guard(model, doubtful, blind) if doubtful else None

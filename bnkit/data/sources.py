@@ -13,13 +13,13 @@ import pandas as pd
 
 from bnkit.data import columnar
 from bnkit.data.frames import FrameTable
+from bnkit.data.output import is_parquet
 from bnkit.data.streams import LocalStream
 from bnkit.data.table import Chunk, Dataset, Expected
 from bnkit.errors import DataError, listing, suggestion
 from bnkit.model.labels import folded
 from bnkit.model.options import Reading
 
-_PARQUET = (".parquet", ".pq")
 _FEATHER = (".feather", ".arrow", ".ipc")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ARCHIVES = (".zip", ".xz", ".7z", ".rar", ".tar", ".tgz")
@@ -132,7 +132,7 @@ def _open_folder(folder: Path, decimal: str | None) -> list[Any]:
     for path in sorted(folder.rglob("*")):
         parts = path.relative_to(folder).parts
         is_private = any(part.startswith(("_", ".")) for part in parts)
-        if path.is_file() and path.suffix.lower() in _PARQUET and not is_private:
+        if path.is_file() and is_parquet(path) and not is_private:
             settings = (map(unquote, part.split("=", 1)) for part in parts[:-1] if "=" in part)
             constants = {
                 name: None if value == "__HIVE_DEFAULT_PARTITION__" else value
@@ -154,7 +154,7 @@ def _open_file(label: str, expected: Expected, reading: Reading, keeps_empty_row
         raise DataError(f"{label} is an archive; unpack it, or compress the table as .gz or .bz2")
     if suffix in _OTHERS:
         raise DataError(f"{label} is not a table of data; give a CSV, TSV, Parquet or Excel file")
-    if suffix in _PARQUET:
+    if is_parquet(path):
         return columnar.open_parquet(path, label, reading.decimal, {})
     if suffix in _FEATHER:
         return columnar.open_feather(path, label, reading.decimal)

@@ -19,7 +19,7 @@ def require_no_totals(
     words = {at: cell for at, cell in enumerate(last_row) if any(map(str.isalpha, cell))}
     if not words or not all(folded(word).rstrip(":") in _LABELS for word in words.values()):
         return
-    if any(_times_in(column_at(at), word) > 1 for at, word in words.items()):
+    if any(_is_repeated(column_at(at), word) for at, word in words.items()):
         return  # it is a state
     for position, cell in enumerate(last_row):
         if any(map(str.isdigit, cell)) and _ends_in_its_sum(column_at(position)):
@@ -29,12 +29,14 @@ def require_no_totals(
             )
 
 
-def _times_in(parts: Iterable[Column], word: str) -> int:
+def _is_repeated(parts: Iterable[Column], word: str) -> bool:
     times = 0
     for codes, values in parts:
         alike = [at for at, value in enumerate(values.array) if str(value).strip() == word.strip()]
         times += int(np.isin(codes, alike).sum())
-    return times
+        if times > 1:
+            return True
+    return False
 
 
 def _ends_in_its_sum(parts: Iterable[Column]) -> bool:

@@ -69,7 +69,7 @@ def graph_scene(model: Model, shown: Sequence[str]) -> Scene:
                 Arc(parent, node.name, "cut") for parent in model.forced[node.name].cut_parents
             ]
     arcs = [arc for arc in arcs if arc.parent in cards]
-    forced = [f"do({rule.describe(model.family(model[n]))})" for n, rule in model.forced.items()]
+    forced = [f"do({setting})" for setting in model.interventions]
     notes = {
         f"Intervention: {', '.join(forced)}. Crossed arcs are cut.": forced,
         "Dashed: the data cannot tell the direction. No learnt arc proves a cause.": reversible,

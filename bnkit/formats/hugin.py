@@ -88,7 +88,9 @@ def _variable(builder: Builder, name: str, attributes: dict[str, str]) -> Variab
         states = values or [str(number) for number in range(len(states))]
     title = unquoted(attributes.get("label", ""))
     description = unquoted(attributes.get("hr_desc", ""))
-    variable = Variable(name, tuple(states), title=title * (title != name), description=description)
+    variable = Variable(
+        name, tuple(states), title="" if title == name else title, description=description
+    )
     return (with_values if len(levels) == len(states) else with_intervals)(variable, levels)
 
 

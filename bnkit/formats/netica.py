@@ -114,7 +114,7 @@ def _variable(builder: Builder, node: _Block) -> Variable:
     variable = Variable(
         node.name,
         tuple(states or map(label_of, levels)),
-        title=title * (title != node.name),
+        title="" if title == node.name else title,
         description=node.text("comment"),
     )
     return (with_intervals if is_continuous else with_values)(variable, levels)

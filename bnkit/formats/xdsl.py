@@ -58,7 +58,7 @@ def read(content: bytes, source: str) -> Declaration:
         for element in genie.iter("node"):
             name, title = element.get("id", ""), text_in(element, "name")
             if name in names:
-                builder.describe(name, title * (title != name), _comment(element))
+                builder.describe(name, "" if title == name else title, _comment(element))
     return builder.declaration()
 
 
@@ -142,10 +142,9 @@ def _add_comment(element: Element, text: str) -> None:
 def _kept_noisy(node: Node) -> NoisyMax | None:
     """GeNIe wants each parent to have a state with no effect."""
     rule = node.rule
-    is_fit = isinstance(rule, NoisyMax) and all(
-        (effect[:, 0] == 1).any() for effect in rule.effects
-    )
-    return rule if isinstance(rule, NoisyMax) and is_fit else None
+    if isinstance(rule, NoisyMax) and all((effect[:, 0] == 1).any() for effect in rule.effects):
+        return rule
+    return None
 
 
 def _in_genie_order(model: Model) -> Model:

@@ -36,7 +36,7 @@ def with_options(model: Model, options: Mapping[str, Any]) -> Model:
     model = replace(
         model, options=model.options.changed(options), reading=model.reading.changed(options)
     )
-    if "strength" not in options or any(node.rule.is_learnable for node in model.nodes):
+    if "strength" not in options or model.is_learnable:
         return model
     return model.with_nodes(
         replace(node, rule=replace(node.rule, strength=float(model.options.strength)))
@@ -46,7 +46,7 @@ def with_options(model: Model, options: Mapping[str, Any]) -> Model:
 
 
 def require_learnable(model: Model) -> None:
-    if model.nodes and not any(node.rule.is_learnable for node in model.nodes):
+    if model.nodes and not model.is_learnable:
         raise NetworkError(
             "there is nothing to learn: every node has a table or a rule, which fit leaves alone. "
             "To let data refine the tables, pass strength=10, or however many cases a row is "

@@ -66,9 +66,7 @@ class Findings(NamedTuple):
 
 def conditions(model: Model, findings: Findings) -> str:
     """What an answer is given, as it is written: do(smoke=no), xray=yes."""
-    forced = listing(
-        (rule.describe(model.family(model[n])) for n, rule in model.forced.items()), 30
-    )
+    forced = listing(model.interventions, 30)
     parts = [f"do({forced})" if forced else "", findings.describe(model)]
     return ", ".join(filter(None, parts))
 

@@ -71,6 +71,19 @@ class Model:
         """The nodes that `do` has set."""
         return {node.name: node.rule for node in self.nodes if isinstance(node.rule, Forced)}
 
+    @property
+    def interventions(self) -> list[str]:
+        """Each as it is written inside do(...)."""
+        return [rule.describe(self.family(self[name])) for name, rule in self.forced.items()]
+
+    @property
+    def is_learnable(self) -> bool:
+        return any(node.rule.is_learnable for node in self.nodes)
+
+    def ready_children(self, name: str) -> list[Node]:
+        """Those whose rules rely on the node's states."""
+        return [node for node in self.nodes if name in node.parents and node.rule.is_ready]
+
     def find(self, name: object) -> int | None:
         """Where the node of that name is, if there is one. Case and stray spaces are forgiven."""
         text = name if type(name) is str else name_of(name, self._by_folded_name)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bnkit.analysis.comparison import ArcChange, TableChange, compare_arcs, compare_tables
@@ -30,13 +31,17 @@ class Comparison(Result):
             raise NetworkError("the networks must have some of the same nodes; try renamed()")
         lost = (replace(reference[name], parents=()) for name in self.missing_nodes)
         self._both = replace(model, nodes=(*model.nodes, *lost))
-        self._arcs, self._tables = compare_arcs(model, reference), compare_tables(model, reference)
+        self._model, self._reference, self._arcs = model, reference, compare_arcs(model, reference)
         self.changes = [arc for arc in self._arcs if arc.counts or arc.change != "same"]
         self.shd = sum(arc.counts for arc in self.changes)
         self.added, self.missing, self.reversed = (
             [(arc.parent, arc.child) for arc in self.changes if arc.change == change]
             for change in ("added", "missing", "reversed")
         )
+
+    @cached_property
+    def _tables(self) -> list[TableChange]:
+        return compare_tables(self._model, self._reference)
 
     @property
     def table(self) -> "pd.DataFrame":

@@ -99,27 +99,28 @@ def _contract(loops: Loops, step: int, values: Array, logs: bool, maximum: bool)
 
 
 @in_place
-def backward(loops: Loops, values: Array, gradient: Array, logs: bool, at_zeros: bool) -> None:
+def backward(
+    loops: Loops, values: Array, gradient: Array, logs: bool, at_zeros: bool, scaled_by: Array
+) -> None:
     """Carry the `gradient` that the caller gave the last result back, adding to every input cell.
 
     Nothing is ever divided. A caller that will multiply each derivative by its own cell has no
     use for the derivatives `at_zeros`, and saves their work.
+
+    `scaled_by` has what each result was multiplied by, or is empty. After scaling, the derivative at
+    an impossible cell may overflow, which leaves NaN.
     """
     last = len(loops.bounds) - 1
     for at in range(loops.bounds[0, RESULT], loops.bounds[last, RESULT]):
         gradient[at] = zero(logs)
     for step in range(last, -1, -1):
-        distribute(loops, step, values, gradient, logs, at_zeros)
-
-
-@inlined
-def distribute(
-    loops: Loops, step: int, values: Array, gradient: Array, logs: bool, at_zeros: bool
-) -> None:
-    if logs:
-        _distribute(loops, step, values, gradient, True, at_zeros)
-    else:
-        _distribute(loops, step, values, gradient, False, at_zeros)
+        if len(scaled_by) and scaled_by[step] != 1:
+            for at in range(loops.bounds[step, RESULT], loops.bounds[step, RESULT_END]):
+                gradient[at] *= scaled_by[step]
+        if logs:
+            _distribute(loops, step, values, gradient, True, at_zeros)
+        else:
+            _distribute(loops, step, values, gradient, False, at_zeros)
 
 
 @inlined

@@ -16,7 +16,7 @@ from bnkit.engine.kernels.products import (
     times,
     zero,
 )
-from bnkit.engine.kernels.scaling import Scales, new_scales, scaled_backward, scaled_forward
+from bnkit.engine.kernels.scaling import Scales, new_scales, scaled_forward
 from bnkit.engine.kernels.traceback import run_and_trace
 from bnkit.engine.limits import NEEDS_ROOM, READY
 from bnkit.engine.planning.contractions import Steps
@@ -92,7 +92,7 @@ def _fill_marginals(
     first = factors.weight_start[0]
     for at in range(first, first + len(marginals)):
         gradient[at] = zero(logs)
-    scaled_backward(loops, values, gradient, logs, scales)
+    backward(loops, values, gradient, logs, False, scales.factors)
     for variable in range(len(findings)):
         start, end = factors.weight_start[variable], factors.weight_start[variable + 1]
         for at in range(start, end):
@@ -171,7 +171,7 @@ def slopes(
         for cell in range(len(posterior)):
             seed = -log_total if logs else math.exp(-log_total)
             gradient[start + cell] = seed if sets[which, cell] else zero(logs)
-        backward(loops, values, gradient, logs, True)
+        backward(loops, values, gradient, logs, True, values[:0])
         for at in range(derivatives.shape[1]):
             slope = gradient[at]
             derivatives[which, at] = math.exp(min(slope, _LARGEST_LOG)) if logs else slope

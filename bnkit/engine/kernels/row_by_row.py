@@ -104,7 +104,7 @@ def expect_rows(
             )
             rows.log_totals[row] = normalise(values, at, at + 1, logs)
             if rows.log_totals[row] > -math.inf:
-                backward(plan.loops, values, gradient, logs, False)
+                backward(plan.loops, values, gradient, logs, False, values[:0])
             rows.cursor[0], spent = row + 1, spent + cells - len(factors.values)
     for at in range(len(counts)):
         counts[at] += math.exp(values[at] + gradient[at]) if logs else values[at] * gradient[at]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnkit.engine.factors import WEIGHTED, Factors
-from bnkit.engine.kernels.products import SAFE_FLOOR, distribute, normalise, run_step, zero
+from bnkit.engine.kernels.products import SAFE_FLOOR, normalise, run_step
 from bnkit.engine.planning.loops import LEFT_SOURCE, RESULT, RESULT_END, RIGHT_SOURCE, Loops
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import allocating, in_place, inlined
@@ -69,21 +69,6 @@ def scaled_forward(loops: Loops, values: Array, logs: bool, scales: Scales, answ
     log_total = normalise(answer, 0, len(answer), logs) - log_scale
     is_sure = logs or is_exact or log_total > _LOG_SAFE_FLOOR
     return log_total if is_sure else -math.inf
-
-
-@inlined
-def scaled_backward(
-    loops: Loops, values: Array, gradient: Array, logs: bool, scales: Scales
-) -> None:
-    """As `backward`. The derivative at an impossible cell may overflow, which leaves NaN."""
-    bounds, last = loops.bounds, len(loops.bounds) - 1
-    for at in range(bounds[0, RESULT], bounds[last, RESULT]):
-        gradient[at] = zero(logs)
-    for step in range(last, -1, -1):
-        if len(scales.factors) and scales.factors[step] != 1:
-            for at in range(bounds[step, RESULT], bounds[step, RESULT_END]):
-                gradient[at] *= scales.factors[step]
-        distribute(loops, step, values, gradient, logs, False)
 
 
 @in_place

@@ -78,9 +78,7 @@ def _with_children_following(model: Model, node: Node) -> Model:
     old = model[node.name]
     if node.states == old.states and node.variable.bins == old.variable.bins:
         return model.with_nodes([node])
-    children = [
-        child for child in model.nodes if node.name in child.parents and child.rule.is_ready
-    ]
+    children = model.ready_children(node.name)
     declared = {child.name: _declared(model, child) for child in children}
     edited = model.with_nodes([node])
     for child in children:
@@ -110,10 +108,9 @@ def _would_lack_states(model: Model, name: str, keys: Mapping[str, Any]) -> bool
     """Whether the new keys name no states, though a table needs them."""
     if keys.keys() & {"states", "bins"} or not model[name].states:
         return False
-    is_needed = "table" in keys or any(name in n.parents and n.rule.is_ready for n in model.nodes)
+    is_needed = "table" in keys or bool(model.ready_children(name))
     with _reading(keys, f"nodes.{name}", name) as (item, _):
         return is_needed and codec_for(keys).states(item.value) == ()
-    return False
 
 
 def _likely_family(model: Model, name: str, keys: Mapping[str, Any]) -> Family:

@@ -42,7 +42,7 @@ def candidates(start: Model, table: Dataset, chosen: Sequence[str] | None) -> Mo
     options = replace(model.options, bins=model.options.bins or _QUANTILES)
     model = model.with_nodes(map(as_declared, model.nodes))
     model = replace(model, structure=None, options=options)
-    return model if any(node.rule.is_learnable for node in model.nodes) else without_tables(model)
+    return model if model.is_learnable else without_tables(model)
 
 
 def prepare(

@@ -34,11 +34,6 @@ def new_name(given: object) -> str:
     return "" if is_absent(given) else label_of(given)
 
 
-def reads_data(model: Model) -> bool:
-    """Then every node's column matters, as an expert's node may be a learnt one's parent."""
-    return any(node.rule.is_learnable for node in model.nodes)
-
-
 def require_clear_causes(model: Model) -> None:
     """A file writes a noisy cause as NODE=STATE, which must split in only one way."""
     causes = (p for node in model.nodes if isinstance(node.rule, NoisyMax) for p in node.parents)
@@ -91,7 +86,8 @@ def without_structure(model: Model) -> Model:
 def _with_edits(search: Search, before: Model, model: Model) -> Search:
     """An arc that a person adds or removes is knowledge, which binds the search if it is repeated."""
     old, new = arcs(before), arcs(model)
-    added, removed = [a for a in new if a not in set(old)], [a for a in old if a not in set(new)]
+    common = set(old) & set(new)
+    added, removed = [a for a in new if a not in common], [a for a in old if a not in common]
 
     def among_nodes(pairs: list[Arc], but: list[Arc]) -> tuple[Arc, ...]:
         kept = (arc for arc in pairs if arc not in but and set(arc) <= model.positions.keys())

@@ -6,7 +6,7 @@ from typing import Any
 
 from bnkit.errors import ModelError, NetworkError
 from bnkit.model.checks import check_model
-from bnkit.model.edits.finishing import new_name, reads_data, require_clear_causes, with_room_for
+from bnkit.model.edits.finishing import new_name, require_clear_causes, with_room_for
 from bnkit.model.edits.states import with_states_renamed
 from bnkit.model.labels import label_of
 from bnkit.model.model import Model
@@ -42,7 +42,8 @@ def _renamed(model: Model, given: Mapping[Any, Any]) -> Model:
     def each(old: Iterable[str]) -> Any:
         return tuple(names[name] for name in old)
 
-    model, keeps_columns = with_room_for(model, taken), reads_data(model)
+    # Every node's column matters then, as an expert's node may be a learnt one's parent.
+    model, keeps_columns = with_room_for(model, taken), model.is_learnable
     structure, search = model.structure, model.search
     if structure:
         structure = structure._replace(target=names.get(structure.target, structure.target))

@@ -8,14 +8,14 @@ import numpy as np
 
 from bnkit.errors import ModelError
 from bnkit.model.checks import about
-from bnkit.model.edits.finishing import finished, new_name, reads_data
+from bnkit.model.edits.finishing import finished, new_name
+from bnkit.model.edits.rules import with_probabilities
 from bnkit.model.evidence import state_code
 from bnkit.model.labels import label_of
 from bnkit.model.model import Model
 from bnkit.model.node import Node
 from bnkit.model.numerals import number_of
 from bnkit.model.observations import Between, Likelihood
-from bnkit.model.rules import Table
 from bnkit.model.rules.rule import Restatement
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
@@ -27,12 +27,10 @@ def with_state(model: Model, name: str, state: Any, like: Any, shares: Array | N
     `shares` is its probability in each row, which the other states make room for. Without, it is 0.
     """
     node = _with_listed_states(model, name)
-    children = [
-        child.name for child in model.nodes if node.name in child.parents and child.rule.is_ready
-    ]
+    children = model.ready_children(node.name)
     if like is None and children:
         raise ModelError(
-            f"say which state {label_of(state)!r} is like for {children[0]}, as in "
+            f"say which state {label_of(state)!r} is like for {children[0].name}, as in "
             f"like={node.states[-1]!r}",
             node=node.name,
         )
@@ -43,9 +41,11 @@ def with_state(model: Model, name: str, state: Any, like: Any, shares: Array | N
         values=(*node.variable.values, ()) if node.variable.values else (),
     )
     edited = restated(model, variable, [*range(len(node.states)), origin])
-    if shares is not None and shares.any():
-        edited = edited.with_nodes([_with_last_column(edited, edited[node.name], shares)])
-    return finished(model, edited)
+    if shares is None or not shares.any():
+        return finished(model, edited)
+    table = edited.full_table(edited[node.name]) * (1 - shares[:, None])
+    table[:, -1] = shares
+    return with_probabilities(edited, node.name, table)
 
 
 def without_state(model: Model, name: str, state: Any) -> Model:
@@ -75,7 +75,7 @@ def with_states_renamed(model: Model, name: str, names: Mapping[Any, Any]) -> Mo
     with about(node.name):
         Variable(node.name, tuple(states)).check()
     reused = [state for code, state in enumerate(states) if 0 <= old.match(state) != code]
-    keeps_values = reads_data(model) and not old.hidden
+    keeps_values = model.is_learnable and not old.hidden
     if reused and (keeps_values or old.values) and not old.bins:
         raise ModelError(
             f"{reused[0]!r} is what the data calls another of its states, so the next rows could "
@@ -151,10 +151,3 @@ def _with_listed_states(model: Model, name: str) -> Node:
             f"its states come from {source}; declare it afresh with with_node", node=node.name
         )
     return node
-
-
-def _with_last_column(model: Model, node: Node, shares: Array) -> Node:
-    table = node.rule.table(model.family(node)) * (1 - shares[:, None])
-    table[:, -1] = shares
-    strength = node.rule.strength if isinstance(node.rule, Table) else None
-    return replace(node, rule=Table(table, strength=strength))

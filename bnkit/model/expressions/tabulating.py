@@ -213,10 +213,6 @@ class _Compiler:
         raise NetworkError(f"{part.value!r} is not allowed; {ALLOWED}")
 
 
-def is_truth_word(name: str) -> bool:
-    return name.lower() in TRUTH
-
-
 def values_of(parent: Variable) -> list[Value]:
     """States count as truth values or as numbers if they all read so, and as text otherwise."""
     truths = [TRUTH.get(folded(state)) for state in parent.states]
