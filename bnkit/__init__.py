@@ -30,6 +30,7 @@ from bnkit.network.warm_up import warm_up
 from bnkit.results.posterior import Posterior
 from bnkit.runtime.memory import memory_limit, set_memory_limit
 from bnkit.runtime.progress import watch_progress
+from bnkit.runtime.time_limit import set_time_limit, time_limit
 from bnkit.runtime.version import VERSION
 
 if TYPE_CHECKING:
@@ -69,6 +70,8 @@ __all__ = [
     "plot_sensitivity",
     "plot_updates",
     "set_memory_limit",
+    "set_time_limit",
+    "time_limit",
     "warm_up",
     "watch_progress",
 ]

@@ -45,6 +45,7 @@ def small_chunks(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def default_memory_limit():
+def default_limits():
     yield
+    bnkit.set_time_limit(None)
     bnkit.set_memory_limit(None)

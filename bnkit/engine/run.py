@@ -1,4 +1,4 @@
-"""The one way to run a kernel: with a workspace, within the limits, in logarithms if need be."""
+"""The one way to run a plan: with a workspace, within the limits, in logarithms if need be."""
 
 import math
 import threading
@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from bnkit.engine.factors import Factors, floors_of
-from bnkit.engine.limits import NEEDS_ROOM, READY, TOO_LARGE, TOO_LONG, too_large
+from bnkit.engine.limits import IMPOSSIBLE, NEEDS_ROOM, READY, TOO_LONG, Limits
 from bnkit.engine.planning.planner import Planner
+from bnkit.engine.plans import Plans
 from bnkit.engine.workspace import Space, Workspace
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel
@@ -29,85 +30,88 @@ class _Workspaces(threading.local):
 class Engine:
     """Plans are immutable and each thread has its own workspace, so threads may share an engine."""
 
-    def __init__(
-        self, factors: Factors, planner: Planner | None = None, keeps: bool = False
-    ) -> None:
-        self.factors, self.planner, self._keeps = factors, planner or Planner(factors), keeps
+    def __init__(self, factors: Factors, plans: Plans | None = None, keeps: bool = False) -> None:
+        self.factors, self._keeps = factors, keeps
+        self.plans = plans or Plans(factors, Planner(factors))
         self._workspaces = _Workspaces()
+        self._limits = Limits(0.0, 0.0, 0.0)
         self.last_space: Space | None = None  # only if it `keeps`
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Engine, (self.factors, self.planner)
+        return Engine, (self.factors, Plans(self.factors, self.plans.planner))
 
     def with_values(self, values: Array) -> "Engine":
-        """An engine with other numbers in the same tables, which shares this one's plans."""
+        """An engine with other numbers in the same tables, which shares this one's small plans."""
         can_fail = np.ones_like(self.factors.can_fail)
         floors = floors_of(values, self.factors.table_start)
         factors = self.factors._replace(values=values, can_fail=can_fail, floors=floors)
-        return Engine(factors, self.planner)
+        return Engine(factors, Plans(factors, self.plans.planner))
 
     def keeping(self) -> "Engine":
         """An engine for one caller, who reads its `last_space` or runs it many times over."""
-        return Engine(self.factors, self.planner, keeps=True)
+        return Engine(self.factors, self.plans, keeps=True)
 
     def run(
         self,
-        kernel: Kernel,
+        kernel: Kernel | Callable[..., Any],
         question: tuple[Any, ...],
-        terms: float,
+        terms: float = 0,
         weights: Mapping[int, Array] | None = None,
         with_gradient: bool = False,
         repeats: float = 1,
         only_logs: bool = False,
     ) -> float:
-        """Call `kernel(factors, space, most_cells, most_work, *question)` until it has an answer.
+        """Call `kernel(factors, space, limits, *question)` until it has an answer.
 
         The kernel writes that into arrays of the question. It returns a status, the cells that it
         needs, and the log of the evidence's probability, or -inf if that is too small to trust. Then
         it runs again on logarithms, where -inf means impossible. `run` returns the last of these logs.
 
-        `terms` is the work of a call, and the caller expects so many `repeats` of it.
+        `terms` is the work of a call, and the caller expects so many `repeats` of it. A function of
+        `staged/questions.py` takes the place of a kernel for a large plan.
         """
-        workspaces = self._workspaces.by_logs
-        most_cells = cell_limit() / (2 if with_gradient else 1)
-        call: Callable[..., Any] | None = kernel.compiled
-        most_work = _LONG
-        if call is None or kernel.mode == "never":
-            call, most_work = (
-                kernel.sized(terms * repeats),
-                min(kernel.allowance() / repeats, _LONG),
-            )
-        if terms > _LONG:
-            call, most_work = partial(self._interruptibly, call), math.inf
+        workspaces, limits = self._workspaces.by_logs, self._limits
+        most_cells = cell_limit() / 2 if with_gradient else cell_limit()
+        if limits.cells != most_cells:
+            limits = self._limits = Limits(float(most_cells), self.plans.most_work, _LONG)
+        call = kernel.compiled if isinstance(kernel, Kernel) else kernel
+        if isinstance(kernel, Kernel) and (call is None or terms > _LONG or kernel.mode == "never"):
+            call, limits = _suited(kernel, limits, terms, repeats)
+        assert call is not None
         for logs in (True,) if only_logs else (False, True):
             workspace = workspaces.get(logs)
             if workspace is None:
                 workspace = workspaces[logs] = Workspace(self.factors, logs)
             log_scale = workspace.weigh(weights) if weights else 0.0
             while True:
-                status, cells, log_total = call(
-                    self.factors, workspace.space, most_cells, most_work, *question
-                )
-                if status == READY:
+                try:
+                    status, cells, log_total = call(
+                        self.factors, workspace.space, limits, *question
+                    )
+                except BaseException:
+                    workspaces.clear()  # a thread may still be writing there
+                    raise
+                if status in (READY, IMPOSSIBLE):
                     break
-                if status == TOO_LARGE:
-                    raise too_large(2 * cells if with_gradient else cells)
                 if status == NEEDS_ROOM:
                     workspace.reserve(cells, with_gradient)
-                elif status == TOO_LONG:
-                    call, most_work = partial(self._interruptibly, kernel.sized(math.inf)), math.inf
+                elif status == TOO_LONG and isinstance(kernel, Kernel):
+                    call, limits = _suited(kernel, limits, math.inf, repeats)
                 stop_if_unwanted()
             if self._keeps:
                 self.last_space = workspace.space
             elif workspace.is_large:
                 del workspaces[logs]
-            if log_total > _IMPOSSIBLE:
+            if log_total > _IMPOSSIBLE or status == IMPOSSIBLE:
                 break
         return float(log_total + log_scale)
 
-    def _interruptibly(self, call: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            return interruptibly(call, *arguments)
-        except BaseException:
-            self._workspaces.by_logs.clear()  # the kernel may still be writing there
-            raise
+
+def _suited(
+    kernel: Kernel, limits: Limits, terms: float, repeats: float
+) -> tuple[Callable[..., Any], Limits]:
+    """The kernel at the speed that the work calls for, and how much it may take on at that speed."""
+    call = kernel.sized(terms * repeats)
+    if terms > _LONG:
+        return partial(interruptibly, call), limits._replace(patience=math.inf)
+    return call, limits._replace(patience=min(kernel.allowance() / repeats, _LONG))

@@ -33,7 +33,7 @@ class Workspace:
     def reserve(self, cells: float, with_gradient: bool) -> None:
         values, gradient, logs = self.space
         if cells > len(values):
-            values = np.empty(int(cells + min(cells, 2**20)))
+            values = aligned(int(cells + min(cells, 2**20)))
             values[: len(self._tables)] = self.space.values[: len(self._tables)]
             self.space = Space(values, gradient, logs)
             self.is_large = len(values) > _MOST_KEPT_CELLS + len(self._tables)
@@ -51,3 +51,9 @@ class Workspace:
             values[start : start + len(own)] = scaled
             log_scale += math.log(top)
         return log_scale
+
+
+def aligned(cells: int) -> Array:
+    """An empty array that starts with a line of the cache."""
+    flat = np.empty(cells + 8)
+    return flat[-flat.ctypes.data % 64 // 8 :][:cells]

@@ -9,7 +9,7 @@ import time
 import types
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,6 +28,8 @@ _SECONDS_PER_TERM = 1e-6
 _PATIENCE_BEFORE_COMPILING = 3.0
 _PATIENCE_BEFORE_LOADING = 0.4
 _PATIENCE_WITH_NUMBA_RUNNING = 0.01
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 
 _unregistered: list[tuple[Callable[..., Any], dict[str, bool]]] = []
 _registering = fork_safe_lock()
@@ -57,9 +59,15 @@ class Kernel:
     mode = os.environ.get("BNKIT_COMPILE", "auto")  # or "always", or "never"
     _numba_running = False
 
-    def __init__(self, function: Callable[..., Any], same_types: bool = False) -> None:
-        """`same_types` promises that every call has them, which saves numba's look at each array."""
-        self._function, self._same_types = function, same_types
+    def __init__(
+        self, function: Callable[..., Any], same_types: bool = False, vectorised: bool = False
+    ) -> None:
+        """`same_types` promises that every call has them, which saves numba's look at each array.
+
+        Only a `vectorised` kernel has its loops unrolled and put on vector instructions. That takes
+        time to compile, and slows a loop of a few turns.
+        """
+        self._function, self._same_types, self._vectorised = function, same_types, vectorised
         self.compiled: Callable[..., Any] | None = None
         self._seconds_interpreted = 0.0
 
@@ -117,6 +125,8 @@ class Kernel:
         import numba
         from numba.extending import register_jitable
 
+        from bnkit.runtime.linking import HelperCompiler, ScalarCompiler, VectorCompiler
+
         if numba.config.DISABLE_JIT:
             return self._interpret
         if not self._is_on_disk:
@@ -124,14 +134,16 @@ class Kernel:
         with _registering:
             while _unregistered:
                 helper, options = _unregistered.pop()
-                register_jitable(error_model="numpy", no_cfunc_wrapper=True, **options)(helper)
+                register_jitable(pipeline_class=HelperCompiler, **_OPTIONS, **options)(helper)
         Kernel._numba_running = True
         twin = types.FunctionType(self._function.__code__, self._function.__globals__)
         twin.__qualname__ = self._cache_name
+        compiler = VectorCompiler if self._vectorised else ScalarCompiler
+        jit = partial(numba.njit, twin, nogil=True, pipeline_class=compiler, **_OPTIONS)
         try:
-            dispatcher = numba.njit(twin, nogil=True, error_model="numpy", cache=True)
+            dispatcher = jit(cache=True)
         except RuntimeError:  # no folder is writable, so nothing can be kept
-            dispatcher = numba.njit(twin, nogil=True, error_model="numpy")
+            dispatcher = jit()
 
         def first_call(*arguments: Any) -> Any:
             self.compiled = compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))

@@ -43,7 +43,7 @@ def stop_if_unwanted() -> None:
         raise CancelledError
 
 
-class _Pool:
+class Pool:
     """Its threads are daemons, so that one inside a long kernel holds up neither Ctrl-C nor exit."""
 
     def __init__(self, count: int) -> None:
@@ -68,7 +68,7 @@ class _Pool:
                 future.set_exception(error)
             del future, function, arguments
 
-    def __enter__(self) -> "_Pool":
+    def __enter__(self) -> "Pool":
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -92,7 +92,7 @@ def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> It
             yield function(item)
         return
     pending: deque[Future[Result]] = deque()
-    with _Pool(threads) as pool:
+    with Pool(threads) as pool:
         for item in chain(first, items):
             pending.append(pool.submit(function, item))
             if len(pending) > threads:
@@ -105,7 +105,7 @@ def interruptibly(function: Callable[..., Result], *arguments: Any) -> Result:
     """Call compiled code so that Ctrl-C need not wait for it. It then runs on, and is ignored."""
     if threading.current_thread() is not threading.main_thread():
         return function(*arguments)
-    with _Pool(1) as pool:
+    with Pool(1) as pool:
         return pool.submit(function, *arguments).result()
 
 

@@ -4,7 +4,6 @@ import copy
 import math
 import multiprocessing
 import pickle
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -141,26 +140,27 @@ def test_evidence_is_a_label():
         assert net.query("B", {"A": nothing})["yes"] == approx(0.4)
 
 
-def test_a_grid_is_refused_before_allocating(both_speeds):
-    net = grid(40)
-    with pytest.raises(bnkit.TooLargeError, match=r"[GT]B of memory.*gibbs"):
-        net.query("g39_39")
+def test_a_grid_is_refused_before_allocating(compiled):
+    net = grid(60)
+    with pytest.raises(
+        bnkit.TooLargeError, match=r"about .* years.*TB of memory.*gibbs.*time_limit"
+    ):
+        net.query("g59_59")
     with pytest.raises(bnkit.TooLargeError):
         net.marginals()
 
 
-def test_the_memory_limit_is_the_callers(compiled):
-    net = grid(14)
-    expected = net.query("g13_13")["t"]
+def test_the_memory_limit_costs_time_and_not_the_answer(compiled):
+    net = grid(18)
+    expected = net.query("g17_17")["t"]
     bnkit.set_memory_limit("300kB")
-    tracemalloc.start()
-    with pytest.raises(bnkit.TooLargeError, match="limit of 300 kB"):
-        net.query("g13_13")
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 2_000_000
-    bnkit.set_memory_limit("1GB")
-    assert net.query("g13_13")["t"] == expected
+    net.query("g17_17")
+    fresh = net._solver.engine = net._solver.engine.keeping()
+    assert net.query("g17_17")["t"] == approx(expected, rel=1e-12)
+    assert fresh.last_space.values.nbytes < 1_000_000
+    bnkit.set_memory_limit("10kB")
+    with pytest.raises(bnkit.TooLargeError, match="limit of 10 kB"):
+        net.query("g17_17")
 
 
 def test_findings_make_a_grid_tractable(compiled):

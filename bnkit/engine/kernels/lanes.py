@@ -1,7 +1,7 @@
-"""One plan for many rows at once, with the rows as the innermost axis.
+"""A small plan's steps for many rows at once, with the rows as the innermost axis.
 
 A missing cell is a weight of 1 on every state, so one plan serves every pattern of missing cells
-and the innermost loop vectorises. `lanes` is the workspace, with a column for each row in hand.
+and the innermost loop vectorises. Scaling is as in `scaling.py`, with a factor for each row.
 """
 
 import math
@@ -9,138 +9,157 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnkit.engine.factors import FREE, Factors
-from bnkit.engine.kernels.products import SAFE_FLOOR
-from bnkit.engine.planning.loops import BLOCKS, CELLS, END, RESULT, RESULT_END, RUNS, Loops
+from bnkit.engine.factors import Factors
+from bnkit.engine.kernels.products import LOG_SAFE_FLOOR, SAFE_FLOOR
+from bnkit.engine.kernels.scaling import LEAST, LOW, MOST, extremes, lift_for, start_of_answer
+from bnkit.engine.planning.loops import (
+    BLOCKS,
+    CELLS,
+    END,
+    LEFT_SOURCE,
+    RESULT,
+    RESULT_END,
+    RIGHT_SOURCE,
+    RUNS,
+    TAKES_MAXIMUM,
+    Loops,
+)
 from bnkit.engine.planning.plan import Plan
+from bnkit.engine.workspace import aligned
 from bnkit.runtime.arrays import Array
-from bnkit.runtime.compiling import Kernel, in_place, inlined
+from bnkit.runtime.compiling import in_place, inlined
 
 WIDTH = 64
+HALF = np.uint64(32)  # bits of a choice
 
 Index = int | np.uint64
 
 
-def new_lanes(plan: Plan, first_cells: Array, rows: int) -> Array:
-    """A workspace that starts with these values in every lane, aligned to the cache's lines."""
-    width = min(WIDTH, rows)
-    flat = np.empty(int(plan.cells) * width + 8)
-    start = -flat.ctypes.data % 64 // 8
-    lanes = flat[start : start + int(plan.cells) * width].reshape(-1, width)
-    lanes[: len(first_cells)] = first_cells[:, None]
-    return lanes
+class Lanes(NamedTuple):
+    """The workspace. Each array has a column for each row in hand, but `floors` and `is_lifted`."""
+
+    values: Array  # (cells, width)
+    choices: Array  # for each cell of a maximum, the two cells that made it; or empty
+    floors: Array  # (sources,) over all rows
+    lifts: Array  # (steps, width) what each result has been multiplied by
+    is_lifted: Array  # (steps,) whether that holds anything
+    log_lifts: Array  # (width,)
+    totals: Array  # (width,) of the last result, as it is scaled
+    log_totals: Array  # (width,) -inf if it is too small to trust
 
 
-class Batch(NamedTuple):
-    """The cases from `start` to `stop`. A log-probability that is too small to trust is left -inf."""
+def new_lanes(factors: Factors, plan: Plan, rows: int, chooses: bool = False) -> Lanes:
+    width, steps = min(WIDTH, rows), len(plan.loops.bounds)
+    values = aligned(int(plan.cells) * width).reshape(-1, width)
+    values[: len(factors.values)] = factors.values[:, None]
+    return Lanes(
+        values,
+        np.zeros((len(values) if chooses else 0, width), np.uint64),
+        np.concatenate([[1.0], factors.floors, np.ones(len(factors.sizes) + steps)]),
+        np.empty((steps, width)),
+        np.zeros(steps, bool),
+        *np.zeros((3, width)),
+    )
 
-    codes: Array  # (variables, cases)
-    weighted: Array  # the variables that any case shows
-    log_totals: Array  # (cases,)
-    start: int
-    stop: int
 
-
-@Kernel
-def score_in_lanes(
-    factors: Factors, loops: Loops, batch: Batch, lanes: Array, posteriors: Array
-) -> None:
-    """Fill `posteriors`, which is (cases, states)."""
-    codes, weighted, log_totals, start, stop = batch
-    answer = int(loops.bounds[len(loops.bounds) - 1, RESULT])
-    for first in range(start, stop, lanes.shape[1]):
-        count = min(lanes.shape[1], stop - first)
-        _load(factors, codes, weighted, first, count, lanes)
-        _forward(factors, loops, lanes)
+@in_place
+def run_forward(factors: Factors, loops: Loops, lanes: Lanes, count: int, scales: bool) -> bool:
+    """Run every step. Scaling waits until some row has needed it; return whether one has."""
+    start, end = start_of_answer(loops), np.int64(loops.bounds[len(loops.bounds) - 1, RESULT_END])
+    while True:
+        is_exact, least = _forward(factors, loops, lanes, scales), 0.0
         for lane in range(count):
             total = 0.0
-            for state in range(posteriors.shape[1]):
-                total += lanes[answer + state, lane]
-            log_totals[first + lane] = math.log(total) if total >= SAFE_FLOOR else -math.inf
-            for state in range(posteriors.shape[1]):
-                posteriors[first + lane, state] = lanes[answer + state, lane] / total
+            for cell in range(start, end):
+                total += lanes.values[cell, lane]
+            log_total = math.log(total) - lanes.log_lifts[lane] if total > SAFE_FLOOR else -math.inf
+            is_sure = is_exact or log_total > LOG_SAFE_FLOOR
+            lanes.totals[lane], lanes.log_totals[lane] = total, log_total if is_sure else -math.inf
+            least = log_total if log_total < least else least
+        if scales or least > LOG_SAFE_FLOOR:
+            return scales
+        scales = True
 
 
-@Kernel
-def expect_in_lanes(
-    factors: Factors,
-    loops: Loops,
-    batch: Batch,
-    weights: Array,
-    lanes: Array,
-    gradient: Array,
-    sums: Array,
-) -> None:
-    """Add each row's weight times the derivatives of its log-probability to `sums`, by lane."""
-    codes, weighted, log_totals, start, stop = batch
-    answer, width = int(loops.bounds[len(loops.bounds) - 1, RESULT]), lanes.shape[1]
-    informed = np.zeros((len(factors.sizes), width))
-    for first in range(start, stop, width):
-        count = min(width, stop - first)
-        _load(factors, codes, weighted, first, count, lanes)
-        _forward(factors, loops, lanes)
-        _clear(gradient, 0, answer + 1)
-        for lane in range(count):
-            total = lanes[answer, lane]
-            log_totals[first + lane] = math.log(total) if total >= SAFE_FLOOR else -math.inf
-            gradient[answer, lane] = weights[first + lane] / total if total >= SAFE_FLOOR else 0.0
-        _backward(factors, loops, lanes, gradient)
-        _mark_informed(factors, codes, first, count, informed)
-        for variable in range(len(factors.sizes)):
-            for cell in range(factors.table_start[variable], factors.table_start[variable + 1]):
-                _multiply_add(
-                    sums, np.uint64(cell), gradient, np.uint64(cell), informed, np.uint64(variable)
-                )
+@inlined
+def _forward(factors: Factors, loops: Loops, lanes: Lanes, scales: bool) -> bool:
+    """Return whether it scaled, and nothing underflowed."""
+    bounds, floors, is_exact = loops.bounds, lanes.floors, scales
+    first, last = len(floors) - len(bounds), len(bounds) - 1
+    for lane in range(len(lanes.log_lifts)):
+        lanes.log_lifts[lane] = 0.0
+    for step in range(last + 1):
+        left, right = np.int64(bounds[step, LEFT_SOURCE]), np.int64(bounds[step, RIGHT_SOURCE])
+        if is_exact and floors[left] * floors[right] < LOW:
+            _rescale(loops, left - first, lanes)
+            _rescale(loops, right - first, lanes)
+            is_exact = floors[left] * floors[right] >= LEAST
+        if is_exact:
+            floors[first + step] = floors[left] * floors[right]
+        lanes.is_lifted[step] = False
+        _run_step(factors, loops, step, lanes)
+    if is_exact and floors[first + last] < LOW:
+        _rescale(loops, last, lanes)
+    return is_exact
 
 
-@in_place
-def _mark_informed(factors: Factors, codes: Array, first: int, count: int, informed: Array) -> None:
-    """A row says nothing of a table unless it shows that variable or one of its descendants."""
-    for variable in range(len(factors.sizes)):
-        row = codes[variable, first : first + count]
-        for lane in range(count):
-            informed[variable, lane] = row[lane] != FREE
-    for step in range(len(factors.order) - 1, -1, -1):
-        variable = factors.order[step]
-        for at in range(factors.family_start[variable], factors.family_start[variable + 1] - 1):
-            parent, child = informed[factors.family[at]], informed[variable]
-            for lane in range(count):
-                parent[lane] = max(parent[lane], child[lane])
-
-
-@in_place
-def _load(
-    factors: Factors, codes: Array, weighted: Array, first: int, count: int, lanes: Array
-) -> None:
-    for variable in weighted:
-        row = codes[variable, first : first + count]
-        for state in range(factors.sizes[variable]):
-            weights = lanes[factors.weight_start[variable] + state]
-            for lane in range(count):
-                weights[lane] = (row[lane] == state) | (row[lane] == FREE)
-
-
-@in_place
-def _forward(factors: Factors, loops: Loops, lanes: Array) -> None:
-    bounds, result, left, right = loops
-    for step in range(len(bounds)):
-        _clear(lanes, int(bounds[step, RESULT]), int(bounds[step, RESULT_END]))
-        for block in range(bounds[step, BLOCKS], bounds[step, END]):
-            for cell in range(bounds[step, CELLS], bounds[step, BLOCKS]):
-                here = left[block] + left[cell]
-                if _is_zero_entry(factors, here):
+@inlined
+def _run_step(factors: Factors, loops: Loops, step: int, lanes: Lanes) -> None:
+    (bounds, result, left, right), values = loops, lanes.values
+    clear(values, np.int64(bounds[step, RESULT]), np.int64(bounds[step, RESULT_END]))
+    for block in range(bounds[step, BLOCKS], bounds[step, END]):
+        for cell in range(bounds[step, CELLS], bounds[step, BLOCKS]):
+            here = np.uint64(left[block] + left[cell])
+            if _is_zero_entry(factors, here):
+                continue
+            to, source = result[block] + result[cell], right[block] + right[cell]
+            for run in range(bounds[step, RUNS], bounds[step, CELLS]):
+                there = np.uint64(source + right[run])
+                if _is_zero_entry(factors, there):
                     continue
-                to, source = result[block] + result[cell], right[block] + right[cell]
-                for run in range(bounds[step, RUNS], bounds[step, CELLS]):
-                    there = source + right[run]
-                    if not _is_zero_entry(factors, there):
-                        _multiply_add(lanes, to + result[run], lanes, here, lanes, there)
+                if bounds[step, TAKES_MAXIMUM]:
+                    _choose(lanes, to + result[run], here, there)
+                else:
+                    multiply_add(values, to + result[run], values, here, values, there)
+
+
+@inlined
+def _choose(lanes: Lanes, to: Index, here: np.uint64, there: np.uint64) -> None:
+    values, choices, choice = lanes.values, lanes.choices, here << HALF | there
+    for lane in range(values.shape[1]):
+        term, best, chosen = (
+            values[here, lane] * values[there, lane],
+            values[to, lane],
+            choices[to, lane],
+        )
+        choices[to, lane] = choice if term > best else chosen
+        values[to, lane] = term if term > best else best
 
 
 @in_place
-def _backward(factors: Factors, loops: Loops, lanes: Array, gradient: Array) -> None:
-    bounds, result, left, right = loops
+def _rescale(loops: Loops, step: int, lanes: Lanes) -> None:
+    if step < 0:
+        return
+    values, least = lanes.values, 1.0
+    start, end = np.int64(loops.bounds[step, RESULT]), np.int64(loops.bounds[step, RESULT_END])
+    for lane in range(values.shape[1]):
+        floor, highest = extremes(values[:, lane], start, end)
+        factor = lanes.lifts[step, lane] = lift_for(highest)
+        lanes.log_lifts[lane] += math.log(factor)
+        floor = floor * factor if highest < MOST else 0.0
+        least = floor if floor < least else least
+    _lift(values, start, end, lanes.lifts[step])
+    lanes.is_lifted[step] = True
+    lanes.floors[len(lanes.floors) - len(loops.bounds) + step] = least
+
+
+@in_place
+def run_backward(factors: Factors, loops: Loops, lanes: Lanes, gradient: Array) -> None:
+    (bounds, result, left, right), values = loops, lanes.values
     for step in range(len(bounds) - 1, -1, -1):
+        if lanes.is_lifted[step]:
+            start, end = np.int64(bounds[step, RESULT]), np.int64(bounds[step, RESULT_END])
+            _lift(gradient, start, end, lanes.lifts[step])
         for block in range(bounds[step, BLOCKS], bounds[step, END]):
             for cell in range(bounds[step, CELLS], bounds[step, BLOCKS]):
                 here = left[block] + left[cell]
@@ -150,17 +169,24 @@ def _backward(factors: Factors, loops: Loops, lanes: Array, gradient: Array) -> 
                 for run in range(bounds[step, RUNS], bounds[step, CELLS]):
                     there = source + right[run]
                     if not _is_zero_entry(factors, there):
-                        _multiply_add(gradient, here, gradient, to + result[run], lanes, there)
-                        _multiply_add(gradient, there, gradient, to + result[run], lanes, here)
+                        multiply_add(gradient, here, gradient, to + result[run], values, there)
+                        multiply_add(gradient, there, gradient, to + result[run], values, here)
 
 
 @inlined
-def _is_zero_entry(factors: Factors, at: int) -> bool:
-    return bool(at < np.uint64(len(factors.values)) and factors.values[at] == 0)
+def _lift(cells: Array, start: int, end: int, factors: Array) -> None:
+    for at in range(start, end):
+        for lane in range(len(factors)):
+            cells[at, lane] *= factors[lane]
 
 
 @inlined
-def _multiply_add(
+def _is_zero_entry(factors: Factors, at: Index) -> bool:
+    return at < np.uint64(len(factors.values)) and factors.values[at] == 0
+
+
+@inlined
+def multiply_add(
     target: Array, to: Index, first: Array, in_first: Index, second: Array, in_second: Index
 ) -> None:
     for lane in range(target.shape[1]):
@@ -168,7 +194,7 @@ def _multiply_add(
 
 
 @inlined
-def _clear(lanes: Array, start: int, end: int) -> None:
+def clear(cells: Array, start: int, end: int) -> None:
     for at in range(start, end):
-        for lane in range(lanes.shape[1]):
-            lanes[at, lane] = 0.0
+        for lane in range(cells.shape[1]):
+            cells[at, lane] = 0.0

@@ -22,6 +22,8 @@ from bnkit.runtime.compiling import in_place, inlined
 
 # No entry is above 1, so a result above this has lost nothing to underflow that matters.
 SAFE_FLOOR = 1e-200
+LOG_SAFE_FLOOR = math.log(SAFE_FLOOR)
+LARGEST_LOG = 690.0  # of a derivative
 
 
 @inlined
@@ -56,15 +58,6 @@ def load_findings(factors: Factors, findings: Array, values: Array, logs: bool) 
             for state in range(factors.sizes[variable]):
                 allowed = (finding == FREE) | (finding == state)
                 values[start + state] = one(logs) if allowed else zero(logs)
-
-
-@in_place
-def forward(loops: Loops, values: Array, logs: bool, only_maxima: bool) -> int:
-    """Run every step, and return where the last result starts."""
-    last = len(loops.bounds) - 1
-    for step in range(last + 1):
-        run_step(loops, step, values, logs, only_maxima)
-    return int(loops.bounds[last, RESULT])
 
 
 @inlined

@@ -6,21 +6,20 @@ import numpy as np
 
 from bnkit.engine.factors import Factors
 from bnkit.engine.kernels.products import (
-    SAFE_FLOOR,
+    LARGEST_LOG,
+    LOG_SAFE_FLOOR,
     backward,
     divide_by_total,
-    forward,
     load_findings,
-    normalise,
     one,
     times,
     zero,
 )
-from bnkit.engine.kernels.scaling import Scales, new_scales, scaled_forward
-from bnkit.engine.kernels.traceback import run_and_trace
-from bnkit.engine.limits import NEEDS_ROOM, READY
+from bnkit.engine.kernels.scaling import Scales, answer_of, new_scales, start_of_answer
+from bnkit.engine.kernels.traceback import run_and_trace, value_of
+from bnkit.engine.limits import NEEDS_ROOM, NEEDS_STAGES, READY, TOO_LARGE, Limits
 from bnkit.engine.planning.contractions import Steps
-from bnkit.engine.planning.loops import RESULT, RESULT_END, Loops
+from bnkit.engine.planning.loops import RESULT_END, Loops
 from bnkit.engine.planning.plan import ONCE, make_plan
 from bnkit.engine.workspace import Space
 from bnkit.runtime.arrays import Array
@@ -28,9 +27,8 @@ from bnkit.runtime.compiling import Kernel, allocating, in_place, inlined
 
 Outcome = tuple[int, float, float]  # a status, the cells needed, and the log of the total
 
-_LARGEST_LOG = 690.0
 # A draw may pass through cells that hold little of the total.
-_FLOOR_FOR_DRAWS = math.sqrt(SAFE_FLOOR)
+_LOG_FLOOR_FOR_DRAWS = LOG_SAFE_FLOOR / 2
 
 
 @inlined
@@ -42,32 +40,28 @@ def cells_of(loops: Loops) -> float:
 def answer(
     factors: Factors,
     space: Space,
-    most_cells: float,
-    most_work: float,
+    limits: Limits,
     findings: Array,
     asked: Array,
     kind: int,
     posterior: Array,
 ) -> Outcome:
     """Plan and run in one call, and fill `posterior` with the asked variables' joint."""
-    plan = make_plan(factors, findings, asked, kind, ONCE, most_cells, most_work)
+    plan = make_plan(factors, findings, asked, kind, ONCE, limits)
+    if plan.status == TOO_LARGE:
+        return READY, 0.0, NEEDS_STAGES
     if plan.status != READY:
         return plan.status, plan.cells, 0.0
     if plan.cells > len(space.values):
         return NEEDS_ROOM, plan.cells, 0.0
     scales = new_scales(factors, findings, plan.loops, space.values)
-    return (
-        READY,
-        plan.cells,
-        scaled_forward(plan.loops, space.values, space.logs, scales, posterior),
-    )
+    return READY, plan.cells, answer_of(plan.loops, space.values, space.logs, scales, posterior)[0]
 
 
 def _all_marginals(
     factors: Factors,
     space: Space,
-    _cells: float,
-    _work: float,
+    _limits: Limits,
     loops: Loops,
     findings: Array,
     marginals: Array,
@@ -85,10 +79,10 @@ def _fill_marginals(
     """A state's weight times the derivative by that weight is its joint with the evidence."""
     values, gradient, logs = space
     load_findings(factors, findings, values, logs)
-    log_total = scaled_forward(loops, values, logs, scales, marginals[:1])
+    log_total = answer_of(loops, values, logs, scales, marginals[:1])[0]
     if log_total == -math.inf:
         return log_total
-    gradient[loops.bounds[len(loops.bounds) - 1, RESULT]] = one(logs)
+    gradient[start_of_answer(loops)] = one(logs)
     first = factors.weight_start[0]
     for at in range(first, first + len(marginals)):
         gradient[at] = zero(logs)
@@ -106,8 +100,7 @@ def _fill_marginals(
 def _best_states(
     factors: Factors,
     space: Space,
-    _cells: float,
-    _work: float,
+    _limits: Limits,
     steps: Steps,
     loops: Loops,
     only_maxima: bool,
@@ -117,12 +110,8 @@ def _best_states(
     if cells_of(loops) > len(space.values):
         return NEEDS_ROOM, cells_of(loops), 0.0
     load_findings(factors, states, space.values, space.logs)
-    no_draws = np.empty(0)
-    return (
-        READY,
-        0.0,
-        run_and_trace(steps, loops, space.values, space.logs, only_maxima, no_draws, states),
-    )
+    scales = new_scales(factors, states, loops, space.values)
+    return READY, 0.0, run_and_trace(steps, loops, space, scales, only_maxima, np.empty(0), states)
 
 
 joint = Kernel(answer, same_types=True)
@@ -132,47 +121,48 @@ best_states = Kernel(_best_states, same_types=True)
 
 @Kernel
 def total(
-    factors: Factors, space: Space, _cells: float, _work: float, loops: Loops, findings: Array
+    factors: Factors, space: Space, _limits: Limits, loops: Loops, findings: Array, scaled_by: Array
 ) -> Outcome:
     """The value of a plan that asks about nothing. Its results stay in the space, to draw from."""
     if cells_of(loops) > len(space.values):
         return NEEDS_ROOM, cells_of(loops), 0.0
     load_findings(factors, findings, space.values, space.logs)
-    value = space.values[forward(loops, space.values, space.logs, False)]
-    if not space.logs:
-        value = math.log(value) if value > _FLOOR_FOR_DRAWS else -math.inf
-    return READY, 0.0, value
+    scales = new_scales(factors, findings, loops, space.values)
+    log_total = value_of(loops, space, scales, False, _LOG_FLOOR_FOR_DRAWS)
+    for step in range(len(scaled_by)):
+        scaled_by[step] = scales.factors[step] if len(scales.factors) else 1.0
+    return READY, 0.0, log_total
 
 
 @Kernel
 def slopes(
     factors: Factors,
     space: Space,
-    _cells: float,
-    _work: float,
+    _limits: Limits,
     loops: Loops,
-    sets: Array,
+    findings: Array,
+    cell: int,
     posterior: Array,
     derivatives: Array,
 ) -> Outcome:
-    """The derivatives of the probability of each of some `sets` of cells, over that of the evidence."""
+    """The derivatives of one cell of the joint, and then of all together, each over their sum."""
     values, gradient, logs = space
     if cells_of(loops) > len(gradient):
         return NEEDS_ROOM, cells_of(loops), 0.0
-    start = forward(loops, values, logs, False)
-    for cell in range(len(posterior)):
-        posterior[cell] = values[start + cell]
-    log_total = normalise(posterior, 0, len(posterior), logs)
+    scales = new_scales(factors, findings, loops, values)
+    log_total, as_scaled = answer_of(loops, values, logs, scales, posterior)
     if log_total == -math.inf:
         return READY, 0.0, log_total
-    for which in range(len(sets)):
+    seed = -as_scaled if logs else math.exp(-as_scaled)
+    for which in range(2):
         for at in range(derivatives.shape[1]):
             gradient[at] = zero(logs)
-        for cell in range(len(posterior)):
-            seed = -log_total if logs else math.exp(-log_total)
-            gradient[start + cell] = seed if sets[which, cell] else zero(logs)
-        backward(loops, values, gradient, logs, True, values[:0])
+        for at in range(len(posterior)):
+            gradient[start_of_answer(loops) + at] = seed if which or at == cell else zero(logs)
+        backward(loops, values, gradient, logs, True, scales.factors)
         for at in range(derivatives.shape[1]):
             slope = gradient[at]
-            derivatives[which, at] = math.exp(min(slope, _LARGEST_LOG)) if logs else slope
+            derivatives[which, at] = math.exp(min(slope, LARGEST_LOG)) if logs else slope
+            if not derivatives[which, at] < math.inf:
+                return READY, 0.0, -math.inf
     return READY, 0.0, log_total

@@ -6,10 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from bnkit.engine.factors import FREE, Factors
-from bnkit.engine.kernels.products import backward, forward, normalise, zero
+from bnkit.engine.kernels.products import backward, zero
 from bnkit.engine.kernels.questions import Outcome, answer
+from bnkit.engine.kernels.scaling import answer_of, new_scales, start_of_answer
 from bnkit.engine.kernels.traceback import run_and_trace
-from bnkit.engine.limits import NEEDS_ROOM, READY, UNFINISHED
+from bnkit.engine.limits import (
+    NEEDS_ROOM,
+    NEEDS_STAGES,
+    READY,
+    TOO_LARGE,
+    TOO_LONG,
+    UNFINISHED,
+    Limits,
+)
 from bnkit.engine.planning.plan import DRAW, JOINT, MAXIMUM, ONCE, make_plan
 from bnkit.engine.workspace import Space
 from bnkit.runtime.arrays import Array
@@ -19,7 +28,10 @@ _CELLS_IN_A_TURN = 5e6  # after which Python gets the chance to notice Ctrl-C
 
 
 class Rows(NamedTuple):
-    """A kernel answers those from `start` to `stop` whose log-probability is still -inf."""
+    """A kernel answers those from `start` to `stop` whose log-probability is still -inf.
+
+    It passes over a case whose plan is too large, and marks it NEEDS_STAGES.
+    """
 
     codes: Array  # (variables, cases)
     log_totals: Array  # (cases,)
@@ -55,8 +67,7 @@ def _end_of_turn(rows: Rows) -> Outcome:
 def score_rows(
     factors: Factors,
     space: Space,
-    most_cells: float,
-    most_work: float,
+    limits: Limits,
     rows: Rows,
     asked: Array,
     kind: int,
@@ -66,7 +77,7 @@ def score_rows(
     while spent < _CELLS_IN_A_TURN and _next_case(rows, findings) < rows.stop:
         row = rows.cursor[0]
         status, cells, log_total = answer(
-            factors, space, most_cells, most_work, findings, asked, kind, posteriors[row]
+            factors, space, limits, findings, asked, kind, posteriors[row]
         )
         if status != READY:
             return status, cells, 0.0
@@ -78,8 +89,7 @@ def score_rows(
 def expect_rows(
     factors: Factors,
     space: Space,
-    most_cells: float,
-    most_work: float,
+    limits: Limits,
     rows: Rows,
     weights: Array,
     counts: Array,
@@ -89,34 +99,51 @@ def expect_rows(
     if len(gradient) < len(factors.values):
         return NEEDS_ROOM, float(len(factors.values)), 0.0
     findings, asked = np.empty(len(rows.codes), np.int16), np.empty(0, np.int64)
-    status, cells, spent = READY, 0.0, 0.0
+    status, cells, spent, first, total = READY, 0.0, 0.0, rows.cursor[0], np.empty(1)
     for at in range(len(factors.values)):
         gradient[at] = zero(logs)
-    while status == READY and spent < _CELLS_IN_A_TURN and _next_case(rows, findings) < rows.stop:
-        plan = make_plan(factors, findings, asked, JOINT, ONCE, most_cells, most_work)
-        status, cells = plan.status, plan.cells
-        if status == READY and cells > len(gradient):
-            status = NEEDS_ROOM
-        if status == READY:
-            row, at = rows.cursor[0], forward(plan.loops, values, logs, False)
-            gradient[at] = (
-                math.log(weights[row]) - values[at] if logs else weights[row] / values[at]
-            )
-            rows.log_totals[row] = normalise(values, at, at + 1, logs)
-            if rows.log_totals[row] > -math.inf:
-                backward(plan.loops, values, gradient, logs, False, values[:0])
-            rows.cursor[0], spent = row + 1, spent + cells - len(factors.values)
+    while spent < _CELLS_IN_A_TURN and _next_case(rows, findings) < rows.stop:
+        plan = make_plan(factors, findings, asked, JOINT, ONCE, limits)
+        row, log_total, cells = rows.cursor[0], NEEDS_STAGES, plan.cells
+        if plan.status == TOO_LONG or (plan.status == READY and cells > len(gradient)):
+            status = NEEDS_ROOM if plan.status == READY else TOO_LONG
+            break
+        if plan.status == READY:
+            scales = new_scales(factors, findings, plan.loops, values)
+            log_total, as_scaled = answer_of(plan.loops, values, logs, scales, total)
+            if log_total > -math.inf:
+                seed = (
+                    math.log(weights[row]) - as_scaled
+                    if logs
+                    else weights[row] / math.exp(as_scaled)
+                )
+                gradient[start_of_answer(plan.loops)] = seed
+                backward(plan.loops, values, gradient, logs, False, scales.factors)
+        rows.log_totals[row], rows.cursor[0] = log_total, row + 1
+        spent += cells - len(factors.values)
+    if not _add_counts(space, counts):
+        for row in range(first, rows.cursor[0]):
+            rows.log_totals[row] = -math.inf
+    return _end_of_turn(rows) if status == READY else (status, cells, 0.0)
+
+
+@inlined
+def _add_counts(space: Space, counts: Array) -> bool:
+    """False, with nothing added, if a derivative overflowed after scaling."""
+    values, gradient, logs = space
+    for at in range(len(counts)):
+        if not gradient[at] < math.inf:
+            return False
     for at in range(len(counts)):
         counts[at] += math.exp(values[at] + gradient[at]) if logs else values[at] * gradient[at]
-    return _end_of_turn(rows) if status == READY else (status, cells, 0.0)
+    return True
 
 
 @Kernel
 def complete_rows(
     factors: Factors,
     space: Space,
-    most_cells: float,
-    most_work: float,
+    limits: Limits,
     rows: Rows,
     wanted: Array,
     draws: Array,
@@ -133,13 +160,17 @@ def complete_rows(
             if findings[variable] == FREE:
                 asked[count] = variable
                 count += 1
-        plan = make_plan(factors, findings, asked[:count], kind, ONCE, most_cells, most_work)
+        plan = make_plan(factors, findings, asked[:count], kind, ONCE, limits)
+        if plan.status == TOO_LARGE:
+            rows.log_totals[row] = NEEDS_STAGES
+            return _end_of_turn(rows)
         if plan.status != READY:
             return plan.status, plan.cells, 0.0
         if plan.cells > len(space.values):
             return NEEDS_ROOM, plan.cells, 0.0
+        scales = new_scales(factors, findings, plan.loops, space.values)
         rows.log_totals[row] = run_and_trace(
-            plan.steps, plan.loops, space.values, space.logs, False, draws[row], findings
+            plan.steps, plan.loops, space, scales, False, draws[row], findings
         )
         for at in range(count):
             rows.codes[asked[at], row] = findings[asked[at]]

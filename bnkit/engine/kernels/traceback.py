@@ -1,10 +1,12 @@
 """Walking a finished plan from its last step to its first, choosing a state for each variable."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from bnkit.engine.kernels.products import SAFE_FLOOR, forward, times, zero
+from bnkit.engine.kernels.products import LOG_SAFE_FLOOR, times, zero
+from bnkit.engine.kernels.scaling import Scales, forward, start_of_answer
 from bnkit.engine.planning.contractions import INPUTS, OPERANDS, Steps
 from bnkit.engine.planning.loops import Loops
 from bnkit.engine.workspace import Space
@@ -15,22 +17,43 @@ BEST = -1.0  # in place of a random number: take the largest term, and the first
 _RANK, _IN_LEFT, _IN_RIGHT = range(3)
 
 
+class Worked(NamedTuple):
+    """A plan's tables, once it has run."""
+
+    values: Array
+    logs: bool
+    scaled_by: Array  # (steps,) what each result has been multiplied by, or empty
+    least: float  # a smaller cell is in doubt
+
+
 @allocating
 def run_and_trace(
     steps: Steps,
     loops: Loops,
-    values: Array,
-    logs: bool,
+    space: Space,
+    scales: Scales,
     only_maxima: bool,
     draws: Array,
     states: Array,
 ) -> float:
     """Run a plan, write the chosen states, and return the log of its value, or -inf."""
-    value = values[forward(loops, values, logs, only_maxima)]
-    if value == zero(logs) or not (logs or value >= SAFE_FLOOR):
-        return -math.inf
-    trace(steps, values, logs, only_maxima or len(draws) > 0, draws, trace_scratch(steps), states)
-    return value if logs else math.log(value)
+    log_value = value_of(loops, space, scales, only_maxima, LOG_SAFE_FLOOR)
+    if log_value > -math.inf:
+        worked = Worked(space.values, space.logs, scales.factors, 0.0)
+        trace(steps, worked, only_maxima or len(draws) > 0, draws, trace_scratch(steps), states)
+    return log_value
+
+
+@inlined
+def value_of(
+    loops: Loops, space: Space, scales: Scales, only_maxima: bool, log_least: float
+) -> float:
+    """Run a plan that asks about nothing. Unless nothing underflowed, too low a value is -inf."""
+    log_scale, is_exact = forward(loops, space.values, space.logs, only_maxima, scales)
+    value = space.values[start_of_answer(loops)]
+    if not space.logs:
+        value = math.log(value) - log_scale if value > 0 else -math.inf
+    return float(value) if is_exact or value > log_least else -math.inf
 
 
 @allocating
@@ -41,8 +64,7 @@ def trace_scratch(steps: Steps) -> tuple[Array, Array]:
 @in_place
 def trace(
     steps: Steps,
-    values: Array,
-    logs: bool,
+    worked: Worked,
     every_step: bool,
     draws: Array,
     scratch: tuple[Array, Array],
@@ -54,7 +76,7 @@ def trace(
     terms. With none, it is the best. Unless `every_step` counts, sums are passed over.
     False, with the states unfinished, if a choice rests on numbers too small to trust.
     """
-    chosen, open_axes = scratch
+    (chosen, open_axes), values, logs = scratch, worked.values, worked.logs
     for rank in range(len(chosen)):
         chosen[rank] = -1
     for result in range(steps.counts[OPERANDS] - 1, steps.counts[INPUTS] - 1, -1):
@@ -64,7 +86,9 @@ def trace(
             if count:
                 draw = draws[steps.variables[open_axes[0, _RANK]]] if len(draws) else BEST
                 total = values[_locate(steps, result, chosen, open_axes, count, _IN_LEFT)[1]]
-                if not logs and total < SAFE_FLOOR:
+                if len(worked.scaled_by):
+                    total /= worked.scaled_by[result - steps.counts[INPUTS]]
+                if not logs and total < worked.least:
                     return False
                 pick = _choose(steps, values, logs, open_axes, count, left, right, total, draw)
                 for axis in range(count):
@@ -133,8 +157,8 @@ def _choose(
 
 
 @Kernel
-def draw_cases(steps: Steps, space: Space, draws: Array, cases: Array) -> None:
-    """From a plan that has run. `draws` and `cases` are (cases, variables)."""
+def trace_cases(steps: Steps, worked: Worked, draws: Array, cases: Array) -> None:
+    """`cases` is (cases, variables). So is `draws`, or it has no columns, for the best states."""
     scratch = trace_scratch(steps)
     for case in range(len(cases)):
-        trace(steps, space.values, space.logs, True, draws[case], scratch, cases[case])
+        trace(steps, worked, draws.shape[1] > 0, draws[case], scratch, cases[case])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnkit.engine.factors import Factors
+from bnkit.engine.limits import Limits
 from bnkit.engine.planning.elimination_graph import (
     LINKS,
     STALE,
@@ -31,14 +31,16 @@ FIRST, SECOND, STAYS = 0, 1, 2
 _WEIGHTED_FILL, _SMALLEST_TABLE, _PLAIN_FILL = 0, 1, 2
 _TERMS_PER_EDGE = 150.0  # what handling one edge of the graph costs, in terms of arithmetic
 _MOST_SEARCH_TERMS = 4e8
-HOPELESS = 1000.0  # this many times over the memory limit, no other order will fit
+_HOPELESS = 100.0  # this many times over a limit, no other order will fit
 _NEVER = math.inf
 
 
 class Unknowns(NamedTuple):
     """The unobserved variables of a question, which have numbers of their own."""
 
-    kept: Array  # (all variables,) whether its table takes part
+    family_start: Array  # as in `Factors`
+    family: Array
+    kept: Array  # (tables,) whether it takes part
     local: Array  # (all variables,) its number, or -1
     sizes: Array  # by number
     phases: Array  # by number
@@ -59,9 +61,7 @@ class _Scratch(NamedTuple):
 
 
 @allocating
-def best_order(
-    factors: Factors, unknowns: Unknowns, effort: float, most_cells: float, most_work: float
-) -> Order:
+def best_order(unknowns: Unknowns, effort: float, limits: Limits) -> Order:
     """The cheapest order found in about `effort` times the work of running it.
 
     Effort is counted, never timed, so that the same question always gets the same order.
@@ -75,7 +75,7 @@ def best_order(
         graph = empty_graph(unknowns.sizes, attempt % 3 != _PLAIN_FILL, room)
         scratch = _Scratch(np.empty(count, np.int64), members, tournament)
         done, work, cells, width, edges = _greedy(
-            factors, unknowns, graph, attempt, most_cells * HOPELESS, scratch
+            unknowns, graph, attempt, limits.cells * _HOPELESS, scratch
         )
         order = Order(scratch.sequence[:done], work, cells, width, edges)
         if order.edges < 0:
@@ -86,7 +86,9 @@ def best_order(
         attempt += 1
         cost = (order.edges + count + 1) * _TERMS_PER_EDGE
         spent += cost
-        if best.cells > most_cells * HOPELESS or best.work > most_work:
+        if best.cells > limits.cells * _HOPELESS or limits.patience < best.work <= limits.work:
+            return best
+        if best.work > limits.work * (_HOPELESS if attempt < 3 else 1):
             return best
         if spent + cost > min(effort * best.work, _MOST_SEARCH_TERMS) or count < 3:
             return best
@@ -94,7 +96,6 @@ def best_order(
 
 @in_place
 def _greedy(
-    factors: Factors,
     unknowns: Unknowns,
     graph: Graph,
     attempt: int,
@@ -107,7 +108,7 @@ def _greedy(
     """
     sizes, phases, count = unknowns.sizes, unknowns.phases, len(unknowns.sizes)
     sequence, members, tournament = scratch
-    if not _join_families(factors, unknowns, graph, members):
+    if not _join_families(unknowns, graph, members):
         return 0, _NEVER, _NEVER, 0, -1
     done, work, cells, width = 0, 0.0, 0.0, 0
     for phase in range(STAYS):
@@ -135,12 +136,12 @@ def _greedy(
 
 
 @in_place
-def _join_families(factors: Factors, unknowns: Unknowns, graph: Graph, members: Array) -> bool:
+def _join_families(unknowns: Unknowns, graph: Graph, members: Array) -> bool:
     for variable in range(len(unknowns.kept)):
         if unknowns.kept[variable]:
             count = 0
-            for at in range(factors.family_start[variable], factors.family_start[variable + 1]):
-                members[count] = unknowns.local[factors.family[at]]
+            for at in range(unknowns.family_start[variable], unknowns.family_start[variable + 1]):
+                members[count] = unknowns.local[unknowns.family[at]]
                 count += int(members[count] >= 0)
             if count > 1 and not join_all(graph, members, count):
                 return False

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnkit.engine.factors import Factors
-from bnkit.engine.limits import READY, TOO_LARGE, TOO_LONG
+from bnkit.engine.limits import READY, TOO_LARGE, TOO_LONG, Limits
 from bnkit.engine.planning.contractions import (
     INPUTS,
     OPERANDS,
@@ -17,7 +17,7 @@ from bnkit.engine.planning.contractions import (
     terms_of,
 )
 from bnkit.engine.planning.loops import COLUMNS, Loops, lay_out
-from bnkit.engine.planning.ordering import FIRST, HOPELESS, SECOND, STAYS, Unknowns, best_order
+from bnkit.engine.planning.ordering import FIRST, SECOND, STAYS, Unknowns, best_order
 from bnkit.engine.planning.relevance import relevant
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import allocating
@@ -47,8 +47,7 @@ def make_plan(
     asked: Array,
     kind: int,
     effort: float,
-    most_cells: float,
-    most_work: float,
+    limits: Limits,
 ) -> Plan:
     """Plan a question about the `asked` variables, none of which may have a hard finding."""
     kept = relevant(factors, findings, asked, kind != POSTERIOR)
@@ -70,10 +69,15 @@ def make_plan(
         phases[local[asked[at]]] = STAYS if staying else SECOND if kind == MAXIMUM else FIRST
         answer_cells *= factors.sizes[asked[at]] if staying else 1
 
-    order = best_order(factors, Unknowns(kept, local, sizes, phases), effort, most_cells, most_work)
+    unknowns = Unknowns(factors.family_start, factors.family, kept, local, sizes, phases)
+    order = best_order(unknowns, effort, limits)
     cells, work = len(factors.values) + order.cells + answer_cells, order.work + answer_cells
-    if cells > most_cells or work > most_work:
-        return _refusal(factors, cells, work, most_cells, most_work)
+    if cells > limits.cells or work > limits.work or work > limits.patience:
+        # The search for an order stops early when it is not compiled.
+        is_cut_short = limits.patience < order.work <= limits.work or (
+            cells <= limits.cells and work <= limits.work
+        )
+        return _refusal(factors, TOO_LONG if is_cut_short else TOO_LARGE, cells, work)
 
     eliminated, operands = len(order.sequence), 2 * tables + 3 * count + 2
     steps = empty_steps(factors, count, operands, axes + operands * max(order.width, staying))
@@ -89,17 +93,13 @@ def make_plan(
     cells, work = float(steps.counts[WORKSPACE]), 0.0
     for result in range(steps.counts[INPUTS], steps.counts[OPERANDS]):
         work += terms_of(steps, steps.left[result], steps.right[result])
-    if cells > most_cells:
-        return _refusal(factors, cells, work, most_cells, most_work)
+    if cells > limits.cells:
+        return _refusal(factors, TOO_LARGE, cells, work)
     return Plan(READY, cells, work, steps, lay_out(steps))
 
 
 @allocating
-def _refusal(
-    factors: Factors, cells: float, work: float, most_cells: float, most_work: float
-) -> Plan:
-    """No steps, and the reason. The search for an order stops early when it is not compiled."""
-    could_fit = work > most_work and cells <= most_cells * HOPELESS
+def _refusal(factors: Factors, status: int, cells: float, work: float) -> Plan:
     steps, nothing = empty_steps(factors, 0, 1, 0), np.empty(0, np.uint32)
     loops = Loops(np.empty((0, COLUMNS), np.uint32), nothing, nothing, nothing)
-    return Plan(TOO_LONG if could_fit else TOO_LARGE, cells, work, steps, loops)
+    return Plan(status, cells, work, steps, loops)

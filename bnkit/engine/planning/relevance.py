@@ -1,10 +1,24 @@
 """Which tables a question needs."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bnkit.engine.factors import FREE, WEIGHTED, Factors
+from bnkit.engine.planning.witness import END, Chains, has_witness
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import allocating, in_place, inlined
+
+_SAFE, _NEEDED = 0, -1
+
+
+class _Groups(NamedTuple):
+    """Tables that share an unobserved variable. The last entry stands for the question."""
+
+    joined_to: Array
+    verdict: Array  # by root: _SAFE, _NEEDED, or how many tables it has, if a finding could fail
+    first: Array  # by root, of its chain
+    chains: Chains
 
 
 @allocating
@@ -13,7 +27,7 @@ def relevant(factors: Factors, findings: Array, asked: Array, whole: bool) -> Ar
 
     A table that is no ancestor of the asked variables or of a finding sums to 1. Unless the
     `whole` probability of the evidence is wanted, a finding that is cut off from the asked
-    variables only scales the answer, so it is left out too, provided that it cannot be impossible.
+    variables only scales the answer, so it is left out too, once it is shown to be possible.
     """
     count = len(findings)
     kept = np.empty(count, np.bool_)
@@ -21,7 +35,9 @@ def relevant(factors: Factors, findings: Array, asked: Array, whole: bool) -> Ar
         kept[variable] = findings[variable] != FREE
     add_ancestors(factors, findings, asked, kept)
     if not whole:
-        _drop_separate_findings(factors, findings, asked, kept, np.empty(count + 1, np.int64))
+        block = np.empty((6, count + 1), np.int64)
+        groups = _Groups(block[0], block[1], block[2], Chains(block[3], block[4], block[5]))
+        _drop_separate_findings(factors, findings, asked, kept, groups)
         add_ancestors(factors, findings, asked, kept)
     return kept
 
@@ -40,12 +56,12 @@ def add_ancestors(factors: Factors, findings: Array, asked: Array, kept: Array) 
 
 @in_place
 def _drop_separate_findings(
-    factors: Factors, findings: Array, asked: Array, kept: Array, group: Array
+    factors: Factors, findings: Array, asked: Array, kept: Array, groups: _Groups
 ) -> None:
-    """Leave flags on only the findings that reach the asked variables, or that could fail."""
-    question = len(kept)
+    """Leave flags on only the findings that reach the asked variables, or that may be impossible."""
+    question, group, verdict = len(kept), groups.joined_to, groups.verdict
     for variable in range(question + 1):
-        group[variable] = variable
+        group[variable], verdict[variable], groups.first[variable] = variable, _SAFE, END
     for variable in range(question):
         if kept[variable]:
             for at in range(factors.family_start[variable], factors.family_start[variable + 1] - 1):
@@ -53,11 +69,35 @@ def _drop_separate_findings(
                     group[_root(group, factors.family[at])] = _root(group, variable)
     for at in range(len(asked)):
         group[_root(group, asked[at])] = question
+    verdict[question], is_in_doubt = _NEEDED, False
     for variable in range(question):
-        if findings[variable] < 0:
-            kept[variable] = findings[variable] == WEIGHTED
-        elif _root(group, variable) != question:
-            kept[variable] = _could_fail(factors, findings, variable)
+        if kept[variable]:
+            root = group[variable] = _root(group, variable)
+            if findings[variable] == WEIGHTED:
+                verdict[root] = _NEEDED
+            elif verdict[root] == _SAFE and _could_fail(factors, findings, variable):
+                verdict[root], is_in_doubt = 1, True
+    if is_in_doubt:
+        _settle(factors, findings, kept, groups)
+    for variable in range(question):
+        kept[variable] = findings[variable] != FREE and verdict[group[variable]] == _NEEDED
+
+
+@inlined
+def _settle(factors: Factors, findings: Array, kept: Array, groups: _Groups) -> None:
+    """A group in doubt is safe if it has a witness, and is otherwise needed."""
+    verdict, first, chains = groups.verdict, groups.first, groups.chains
+    for step in range(len(kept) - 1, -1, -1):
+        variable = factors.order[step]
+        root = groups.joined_to[variable]
+        if kept[variable] and verdict[root] > 0:
+            chains.following[variable], chains.earlier[variable] = first[root], END
+            chains.earlier[first[root]] = variable  # END is the spare last entry
+            first[root], verdict[root] = variable, verdict[root] + 1
+    for root in range(len(kept)):
+        if verdict[root] > 0:
+            is_safe = has_witness(factors, findings, chains, first[root], verdict[root])
+            verdict[root] = _SAFE if is_safe else _NEEDED
 
 
 @inlined
@@ -70,14 +110,6 @@ def _root(group: Array, member: int) -> int:
 
 @inlined
 def _could_fail(factors: Factors, findings: Array, variable: int) -> bool:
-    """Whether an observed variable's table may give its state probability zero."""
+    """Whether it has a finding that some row of its table rules out."""
     first_state = factors.weight_start[variable] - factors.weight_start[0]
-    if not factors.can_fail[first_state + findings[variable]]:
-        return False
-    cell = 0
-    for at in range(factors.family_start[variable], factors.family_start[variable + 1]):
-        member = factors.family[at]
-        if findings[member] < 0:
-            return True
-        cell = cell * factors.sizes[member] + findings[member]
-    return factors.values[factors.table_start[variable] + cell] == 0
+    return findings[variable] >= 0 and factors.can_fail[first_state + findings[variable]]

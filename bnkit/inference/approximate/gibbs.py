@@ -13,17 +13,18 @@ import numpy as np
 
 from bnkit.engine.factors import NOTHING, Factors
 from bnkit.engine.kernels.counting import Families
-from bnkit.engine.kernels.products import forward
+from bnkit.engine.kernels.products import SAFE_FLOOR
 from bnkit.engine.kernels.questions import Outcome, cells_of
-from bnkit.engine.kernels.traceback import trace, trace_scratch
+from bnkit.engine.kernels.scaling import Scales, forward
+from bnkit.engine.kernels.traceback import Worked, trace, trace_scratch
 from bnkit.engine.kernels.walking import Walker
-from bnkit.engine.limits import NEEDS_ROOM, READY
+from bnkit.engine.limits import NEEDS_ROOM, READY, Limits
 from bnkit.engine.planning.contractions import INPUTS, OPERANDS, Steps
 from bnkit.engine.planning.loops import BLOCKS, END, Loops
-from bnkit.engine.planning.plan import Plan
+from bnkit.engine.planning.plan import JOINT, Plan
 from bnkit.engine.planning.relevance import relevant
 from bnkit.engine.workspace import Space
-from bnkit.errors import ApproximationError, TooLargeError, require_count
+from bnkit.errors import ApproximationError, require_count
 from bnkit.inference.approximate.blocks import plan_blocks
 from bnkit.inference.approximate.estimate import Estimate
 from bnkit.inference.approximate.weighting import possible_cases
@@ -152,10 +153,8 @@ def _chain_maker(
 
 
 def _is_cheap(lowered: Lowered, codes: Array) -> bool:
-    try:
-        return lowered.planner.plan(codes).work <= _CHEAP_TERMS
-    except TooLargeError:
-        return False
+    plan = lowered.planner.attempt(codes, NOTHING, JOINT, 100 * _CHEAP_TERMS)
+    return plan.status == READY and plan.work <= _CHEAP_TERMS
 
 
 class _Block:
@@ -187,8 +186,7 @@ class _Layout(NamedTuple):
 def _redraw(
     factors: Factors,
     space: Space,
-    _cells: float,
-    _work: float,
+    _limits: Limits,
     layout: _Layout,
     draws: Array,
     state: Array,
@@ -209,8 +207,10 @@ def _redraw(
                     loops.bounds[result - first, BLOCKS], loops.bounds[result - first, END]
                 ):
                     offsets[at] = offsets[at] + shift
-    forward(loops, space.values, space.logs, False)
-    is_drawn = trace(steps, space.values, space.logs, True, draws, trace_scratch(steps), state)
+    unscaled = space.values[:0]
+    forward(loops, space.values, space.logs, False, Scales(unscaled, unscaled))
+    worked = Worked(space.values, space.logs, unscaled, SAFE_FLOOR)
+    is_drawn = trace(steps, worked, True, draws, trace_scratch(steps), state)
     return READY, 0.0, 0.0 if is_drawn else -math.inf
 
 

@@ -10,8 +10,10 @@ from bnkit.errors import ImpossibleEvidenceError, TooLargeError
 from bnkit.inference.discrete.joint import solve
 from bnkit.inference.discrete.lowering import Lowered
 from bnkit.model.evidence import Findings
+from bnkit.runtime.time_limit import hurried
 
 _MOST_SUBSETS = 2000
+_MOST_SECONDS = 0.5  # for one of them
 
 
 def impossible(lowered: Lowered, findings: Findings) -> ImpossibleEvidenceError:
@@ -42,7 +44,8 @@ def _smallest_conflict(lowered: Lowered, findings: Findings) -> list[int]:
 
     def conflicts(nodes: list[int] | tuple[int, ...]) -> bool:
         try:
-            return is_impossible(lowered, findings.only(nodes))
+            with hurried(_MOST_SECONDS):
+                return is_impossible(lowered, findings.only(nodes))
         except TooLargeError:  # fewer findings cut the graph less
             return False
 

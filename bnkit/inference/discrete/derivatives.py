@@ -4,8 +4,12 @@ import math
 
 import numpy as np
 
+from bnkit.engine.factors import WEIGHTED
 from bnkit.engine.kernels import questions
-from bnkit.engine.limits import require_room
+from bnkit.engine.limits import READY, require_room
+from bnkit.engine.planning.plan import DRAW, JOINT
+from bnkit.engine.request import Goal, Request
+from bnkit.engine.staged import questions as staged
 from bnkit.inference.discrete.conflicts import impossible
 from bnkit.inference.discrete.lowering import Lowered
 from bnkit.model.evidence import Findings
@@ -22,16 +26,21 @@ def joint_slopes(
     right for any change that keeps its rows summing to 1.
     """
     softened = lowered.soften(findings, targets)
-    plan = lowered.planner.plan(lowered.encode(softened), np.array(targets, np.int64))
-    require_room(2 * plan.cells)
-    size = int(lowered.factors.sizes[targets].prod())
-    sets = np.array([np.arange(size) == cell, np.ones(size, bool)])
-    slopes = np.empty((2, len(lowered.factors.values)))
-    posterior = np.empty(size)
-    question = plan.loops, sets, posterior, slopes
-    log_total = lowered.engine.run(
-        questions.slopes, question, 5 * plan.work, softened.soft, with_gradient=True
-    )
+    codes, asked = lowered.encode(softened), np.array(targets, np.int64)
+    require_room(size := math.prod(lowered.sizes[target] for target in targets))
+    slopes, posterior = np.empty((2, len(lowered.factors.values))), np.empty(size)
+    question, weights = (codes, cell, posterior, slopes), softened.soft
+    plan = lowered.plans.small(Request(codes, asked, JOINT), copies=2)
+    if plan.status == READY:
+        terms = 5 * plan.work
+        log_total = lowered.engine.run(
+            questions.slopes, (plan.loops, *question), terms, weights, True
+        )
+    else:
+        weighted = codes.copy()
+        weighted[asked] = WEIGHTED
+        program = lowered.plans.program(Request(weighted, asked, DRAW, Goal.SLOPES))
+        log_total = lowered.engine.run(staged.slopes, (program, *question), 0, weights)
     if log_total == -math.inf:
         raise impossible(lowered, findings)
     return float(posterior[cell]), slopes[0], slopes[1]

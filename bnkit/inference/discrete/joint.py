@@ -3,9 +3,11 @@
 import numpy as np
 
 from bnkit.engine.kernels import questions
-from bnkit.engine.limits import require_room
+from bnkit.engine.limits import NEEDS_STAGES, require_room
 from bnkit.engine.planning.plan import JOINT
 from bnkit.engine.planning.planner import PLANNING_TERMS
+from bnkit.engine.request import Request
+from bnkit.engine.staged import questions as staged
 from bnkit.inference.discrete.lowering import Lowered
 from bnkit.model.evidence import Findings
 from bnkit.runtime.arrays import Array
@@ -21,9 +23,13 @@ def solve(lowered: Lowered, findings: Findings, asked: list[int], kind: int) -> 
     if cells > _SURELY_FITS:
         require_room(cells)
     posterior = np.empty(cells)
-    question = lowered.encode(findings), np.array(asked, np.int64), kind, posterior
-    terms = PLANNING_TERMS * lowered.size
-    return posterior, lowered.engine.run(questions.joint, question, terms, findings.soft)
+    codes, positions = lowered.encode(findings), np.array(asked, np.int64)
+    question, terms = (codes, positions, kind, posterior), PLANNING_TERMS * lowered.size
+    log_total = lowered.engine.run(questions.joint, question, terms, findings.soft)
+    if log_total == NEEDS_STAGES:
+        program = lowered.plans.program(Request(codes, positions, kind))
+        log_total = lowered.engine.run(staged.joint, (program, codes, posterior), 0, findings.soft)
+    return posterior, log_total
 
 
 def log_probability(lowered: Lowered, findings: Findings) -> float:

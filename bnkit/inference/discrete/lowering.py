@@ -37,18 +37,15 @@ class Lowered:
                 tables[link] = piece
                 order.append(link)
         self.engine = Engine(make_factors(families, tables, order))
-        self.factors, self.planner, self.size = (
-            self.engine.factors,
-            self.engine.planner,
-            len(tables),
-        )
+        self.factors, self.plans, self.size = self.engine.factors, self.engine.plans, len(tables)
+        self.planner = self.plans.planner
         self._no_findings = np.full(self.size, FREE, np.int16)
 
     def with_values(self, values: Array) -> Self:
         """With other numbers in the same tables."""
         twin = copy.copy(self)
         twin.engine = self.engine.with_values(values)
-        twin.factors = twin.engine.factors
+        twin.factors, twin.plans = twin.engine.factors, twin.engine.plans
         return twin
 
     @cached_property

@@ -1,12 +1,17 @@
 """The most probable joint state of all nodes, or of some with the rest summed out."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
 from bnkit.engine.factors import WEIGHTED
 from bnkit.engine.kernels import questions
+from bnkit.engine.limits import READY
 from bnkit.engine.planning.plan import BOUND, MAXIMUM, Plan
+from bnkit.engine.request import Goal, Request
+from bnkit.engine.staged import questions as staged
+from bnkit.engine.staged.program import Program
 from bnkit.errors import TooLargeError
 from bnkit.inference.discrete.conflicts import impossible
 from bnkit.inference.discrete.lowering import Lowered
@@ -14,6 +19,7 @@ from bnkit.model.evidence import Findings
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.threads import stop_if_unwanted
 
+_UNSCALED = np.empty(0)
 _MOST_BOUNDS = 200_000
 _MOST_BOUND_TERMS = 5e9
 _QUICK_TERMS = 1e7  # below this, elimination beats any search
@@ -26,7 +32,7 @@ def most_probable(
     """A state for each node asked about, by position, and the log of its joint with the evidence."""
     codes = lowered.encode(findings)
     if over is None and not lowered.chains:
-        plan = lowered.planner.plan_for_all(codes, copies=1)
+        plan = lowered.plans.for_all(codes, Goal.BEST)
         states, log_best = _eliminate(lowered, plan, findings, codes, only_maxima=True)
     else:
         nodes = range(len(lowered.model.nodes)) if over is None else over
@@ -38,8 +44,10 @@ def most_probable(
 
 
 def _eliminate(
-    lowered: Lowered, plan: Plan, findings: Findings, codes: Array, only_maxima: bool
+    lowered: Lowered, plan: Plan | Program, findings: Findings, codes: Array, only_maxima: bool
 ) -> tuple[Array, float]:
+    if isinstance(plan, Program):
+        return codes, lowered.engine.run(staged.best_states, (plan, codes, codes), 0, findings.soft)
     question = plan.steps, plan.loops, only_maxima, codes
     return codes, lowered.engine.run(questions.best_states, question, 2 * plan.work, findings.soft)
 
@@ -48,17 +56,18 @@ def _marginal_map(
     lowered: Lowered, findings: Findings, codes: Array, asked: Array
 ) -> tuple[Array, float]:
     """Summing first can join every asked variable in one table. Then a search takes over."""
+    request = Request(codes, asked, MAXIMUM, Goal.BEST)
+    small = lowered.plans.small(request)
+    if small.work > _QUICK_TERMS:
+        most_terms = min(small.work * _SEARCH_SHARE, _MOST_BOUND_TERMS)
+        with suppress(TooLargeError):
+            return _branch_and_bound(lowered, findings, codes.copy(), asked, most_terms)
     try:
-        plan = lowered.planner.plan(codes, asked, MAXIMUM)
-    except TooLargeError:
-        return _branch_and_bound(lowered, findings, codes, asked, _MOST_BOUND_TERMS)
-    if plan.work > _QUICK_TERMS:
-        try:
-            return _branch_and_bound(
-                lowered, findings, codes.copy(), asked, plan.work * _SEARCH_SHARE
-            )
-        except TooLargeError:
-            pass
+        plan = small if small.status == READY else lowered.plans.program(request)
+    except TooLargeError as refusal:
+        if small.work <= _QUICK_TERMS:
+            return _branch_and_bound(lowered, findings, codes, asked, _MOST_BOUND_TERMS)
+        raise TooLargeError(f"{_out_of_reach(asked)}. By elimination, {refusal}") from None
     return _eliminate(lowered, plan, findings, codes, only_maxima=False)
 
 
@@ -68,14 +77,16 @@ def _branch_and_bound(
     """Depth-first search. Taking maxima before sums bounds each branch (Park and Darwiche, 2003)."""
     planned = codes.copy()
     planned[asked] = WEIGHTED
-    plan = lowered.planner.plan(planned, asked, BOUND)
+    plan = lowered.planner.attempt(planned, asked, BOUND, most_terms)
+    if plan.status != READY:
+        raise TooLargeError(_out_of_reach(asked))
     own = lowered.engine.keeping()
     bounds_left = min(_MOST_BOUNDS, most_terms // plan.work)
     is_asked = set(asked.tolist())
     branching = [int(v) for v in plan.steps.variables[::-1] if v in is_asked]
     if not branching:  # each asked node is observed, or has one state
         return codes, own.run(
-            questions.total, (plan.loops, codes), plan.work, findings.soft, only_logs=True
+            questions.total, (plan.loops, codes, _UNSCALED), plan.work, findings.soft
         )
     best, log_best = codes, -math.inf
     branches = [(math.inf, 0, codes)]
@@ -92,9 +103,7 @@ def _branch_and_bound(
             child[variable] = state
             fixed = {v: w for v, w in findings.soft.items() if child[v] >= 0}
             weights = {v: w for v, w in findings.soft.items() if v not in fixed}
-            bound = own.run(
-                questions.total, (plan.loops, child), plan.work, weights, only_logs=True
-            )
+            bound = own.run(questions.total, (plan.loops, child, _UNSCALED), plan.work, weights)
             with np.errstate(divide="ignore"):
                 bound += sum(np.log(w[child[v]]) for v, w in fixed.items())
             stop_if_unwanted()
@@ -102,8 +111,12 @@ def _branch_and_bound(
         branches += sorted(children, key=lambda branch: branch[0])
         bounds_left -= len(children)
         if bounds_left < 0:
-            raise TooLargeError(
-                f"the most probable state of these {len(asked)} nodes is out of reach, by "
-                "elimination and by search; name fewer nodes with over=, or observe more"
-            )
+            raise TooLargeError(_out_of_reach(asked))
     return best, log_best
+
+
+def _out_of_reach(asked: Array) -> str:
+    return (
+        f"the most probable state of these {len(asked)} nodes is out of reach, by "
+        "elimination and by search; name fewer nodes with over=, or observe more"
+    )

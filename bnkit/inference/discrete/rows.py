@@ -4,32 +4,43 @@
 back as -inf is impossible.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
 
 from bnkit.engine.factors import FREE, NOTHING
-from bnkit.engine.kernels.lanes import WIDTH, Batch, expect_in_lanes, new_lanes, score_in_lanes
+from bnkit.engine.kernels.batches import Batch, complete_batch, expect_batch, score_batch
+from bnkit.engine.kernels.lanes import WIDTH, new_lanes
 from bnkit.engine.kernels.row_by_row import Rows, complete_rows, expect_rows, score_rows
-from bnkit.engine.planning.plan import JOINT, POSTERIOR, Plan
+from bnkit.engine.limits import NEEDS_STAGES, READY, too_slow
+from bnkit.engine.planning.plan import DRAW, JOINT, MAXIMUM, POSTERIOR, Plan
 from bnkit.engine.planning.planner import PLANNING_TERMS
-from bnkit.errors import ImpossibleEvidenceError, TooLargeError
+from bnkit.engine.request import Goal, Request
+from bnkit.engine.staged import questions as staged
+from bnkit.engine.staged.program import Program
+from bnkit.engine.workspace import aligned
+from bnkit.errors import ImpossibleEvidenceError
 from bnkit.inference.discrete.lowering import Lowered
 from bnkit.inference.discrete.most_probable import most_probable
 from bnkit.model.evidence import Findings
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel
 from bnkit.runtime.memory import cell_limit
-from bnkit.runtime.threads import in_parallel, spans, thread_count
+from bnkit.runtime.progress import report_progress
+from bnkit.runtime.threads import in_parallel, spans
+from bnkit.runtime.time_limit import time_limit
 
 Result = TypeVar("Result")
 
-_MOST_LANE_CELLS = 200_000
+_MOST_LANE_CELLS, _MOST_LANE_TERMS = 200_000, 2e7
+_SHARES = 8  # of the rows; never the number of threads, which would change the order of sums
 _TERMS_WORTH_A_THREAD = 2e6
 _TERMS_BETWEEN_INTERRUPTS = 2e8
 # Measured costs, in terms of one lane: of a term alone, and of planning a step.
 _TERM_ALONE, _STEP_PLANNED = 6, 1000
+_SECONDS_OF_A_HARD_CASE = 1.0
 
 
 def score(lowered: Lowered, codes: Array, target: int | None) -> tuple[Array, Array]:
@@ -41,24 +52,22 @@ def score(lowered: Lowered, codes: Array, target: int | None) -> tuple[Array, Ar
     if target is not None:
         codes = codes.copy() if (codes[target] != FREE).any() else codes
         codes[target] = FREE
-    codes, count = lowered.with_links(codes), codes.shape[1]
-    posteriors = np.empty((count, 1 if target is None else lowered.factors.sizes[target]))
+    codes, count, factors = lowered.with_links(codes), codes.shape[1], lowered.factors
+    posteriors = np.empty((count, 1 if target is None else factors.sizes[target]))
     log_totals = np.full(count, -np.inf)
     weighted, plan = _shared_plan(lowered, codes, asked, kind)
 
     def work_on(span: slice) -> None:
         if plan:
-            lanes = new_lanes(plan, lowered.factors.values, span.stop - span.start)
             batch = Batch(codes, weighted, log_totals, span.start, span.stop)
-            score_in_lanes.sized(plan.work * count)(
-                lowered.factors, plan.loops, batch, lanes, posteriors
-            )
+            lanes = new_lanes(factors, plan, span.stop - span.start)
+            score_batch.sized(plan.work * count)(factors, plan.loops, batch, lanes, posteriors)
         question = asked, kind, posteriors
-        _each_row(
-            lowered, score_rows, _rows(codes, log_totals, span), question, only_logs=bool(plan)
-        )
+        _each_row(lowered, score_rows, _rows(codes, log_totals, span), question, bool(plan))
 
     _spread(lowered, work_on, count, plan)
+    for row, program in _large_cases(lowered, codes, log_totals, lambda c: Request(c, asked, kind)):
+        log_totals[row] = _run(lowered, staged.joint, program, posteriors[row])
     return posteriors, log_totals
 
 
@@ -81,18 +90,29 @@ def expected_counts(lowered: Lowered, codes: Array, weights: Array) -> tuple[Arr
     def work_on(span: slice) -> Array:
         counts = np.zeros(len(tables))
         if plan:
-            lanes = new_lanes(plan, factors.values, span.stop - span.start)
-            gradient = new_lanes(plan, np.empty(0), span.stop - span.start)
-            sums = np.zeros((len(tables), lanes.shape[1]))
             batch = Batch(codes, weighted, log_totals, span.start, span.stop)
-            run = expect_in_lanes.sized(3 * plan.work * count)
-            run(factors, plan.loops, batch, weights, lanes, gradient, sums)
-            counts += tables * sums.sum(axis=1)
+            lanes = new_lanes(factors, plan, span.stop - span.start)
+            gradient = aligned(lanes.values.size).reshape(lanes.values.shape)
+            sums = np.zeros((len(tables), len(lanes.totals)))
+            run = expect_batch.sized(3 * plan.work * count)
+            run(factors, plan.loops, batch, lanes, weights, gradient, sums)
+            if np.isfinite(slopes := sums.sum(axis=1)).all():
+                counts += tables * slopes
+            else:  # after scaling, the derivative at an impossible cell may overflow
+                log_totals[span] = -np.inf
         rows = _rows(codes, log_totals, span)
-        _each_row(lowered, expect_rows, rows, (weights, counts), only_logs=bool(plan))
+        _each_row(lowered, expect_rows, rows, (weights, counts), bool(plan))
         return counts
 
-    return sum(_spread(lowered, work_on, count, plan), np.zeros(len(tables))), log_totals
+    counts, own = sum(_spread(lowered, work_on, count, plan), 0 * tables), np.empty(len(tables))
+    large = _large_cases(
+        lowered, codes, log_totals, lambda c: Request(c, NOTHING, JOINT, Goal.COUNTS)
+    )
+    for row, program in large:
+        log_totals[row] = _run(lowered, staged.expected_counts, program, own)
+        if log_totals[row] > -np.inf:
+            counts += weights[row] * own
+    return counts, log_totals
 
 
 def complete(
@@ -102,25 +122,37 @@ def complete(
 
     They take their most probable joint state or, with `random`, a draw from their posterior.
     """
-    nodes, count = codes.shape
+    (nodes, count), factors = codes.shape, lowered.factors
     draws = random.random((count, lowered.size)) if random else np.empty((count, 0))
     codes, log_totals = lowered.with_links(codes.copy()), np.full(count, -np.inf)
+    gapped = wanted[(codes.min(axis=1, initial=0) < 0)[wanted]]
+    weighted, plan = (NOTHING, None) if random else _shared_plan(lowered, codes, gapped, MAXIMUM)
 
     def work_on(span: slice) -> None:
-        try:
-            _each_row(lowered, complete_rows, _rows(codes, log_totals, span), (wanted, draws))
-        except TooLargeError:
-            if random:
-                raise
-            for row in span.start + np.flatnonzero(log_totals[span] == -np.inf):
-                try:
-                    findings = case_findings(codes[:nodes, row])
-                    states, log_totals[row] = most_probable(lowered, findings, wanted.tolist())
-                    codes[wanted, row] = states[wanted]
-                except ImpossibleEvidenceError:
-                    continue
+        if plan:
+            batch = Batch(codes, weighted, log_totals, span.start, span.stop)
+            lanes = new_lanes(factors, plan, span.stop - span.start, chooses=True)
+            complete_batch.sized(2 * plan.work * count)(factors, plan.loops, batch, lanes, gapped)
+        _each_row(
+            lowered, complete_rows, _rows(codes, log_totals, span), (gapped, draws), bool(plan)
+        )
 
-    _spread(lowered, work_on, count, None)
+    def request_for(case: Array) -> Request:
+        return Request(case, gapped[case[gapped] < 0], DRAW, Goal.DRAWS, 1.0)
+
+    _spread(lowered, work_on, count, plan)
+    if random:
+        for row, program in _large_cases(lowered, codes, log_totals, request_for):
+            case = codes[:, row][None].copy()
+            uniform = random.random((1, lowered.size + 1))
+            log_totals[row] = _run(lowered, staged.draws, program, uniform, case)
+            codes[gapped, row] = case[0, gapped]
+    for row in np.flatnonzero(log_totals == NEEDS_STAGES):
+        log_totals[row] = -np.inf
+        with suppress(ImpossibleEvidenceError):
+            findings = case_findings(codes[:nodes, row])
+            states, log_totals[row] = most_probable(lowered, findings, gapped.tolist())
+            codes[gapped, row] = states[gapped]
     return codes[:nodes], log_totals
 
 
@@ -131,22 +163,23 @@ def case_findings(case: Array) -> Findings:
 def _shared_plan(
     lowered: Lowered, codes: Array, asked: Array, kind: int
 ) -> tuple[Array, Plan | None]:
-    """The variables that any case shows, and one plan for all cases if that is the cheaper way."""
+    """The variables that need weights, and one plan for all cases if that is the cheaper way."""
     count = codes.shape[1]
     if not count:
         return NOTHING, None
     weighted = np.flatnonzero(codes.max(axis=1) >= 0)
-    try:
-        plan = lowered.planner.kept_plan(weighted, asked)
-    except TooLargeError:
-        return weighted, None
-    if plan.cells > min(_MOST_LANE_CELLS, cell_limit() / (3 * WIDTH)):
+    if kind == MAXIMUM:
+        weighted = np.union1d(weighted, asked)
+    # What every case shows may be summed or maximised alike. Maxima leave the order more freedom.
+    shown = np.flatnonzero(codes.min(axis=1) >= 0) if kind == MAXIMUM else NOTHING
+    shared = (np.union1d(asked, shown), MAXIMUM) if kind == MAXIMUM else (asked, JOINT)
+    plan = lowered.planner.kept_plan(weighted, *shared, _MOST_LANE_TERMS)
+    if plan.status != READY or plan.cells > min(_MOST_LANE_CELLS, cell_limit() / (3 * WIDTH)):
         return weighted, None
     if plan.work < _STEP_PLANNED * (10 + lowered.size / 5):
         return weighted, plan
-    samples = [
-        lowered.planner.plan(codes[:, row].copy(), asked, kind) for row in (0, count // 2, -1)
-    ]
+    cases = [codes[:, row].copy() for row in (0, count // 2, -1)]
+    samples = [lowered.plans.small(Request(case, asked[case[asked] < 0], kind)) for case in cases]
     alone = [_TERM_ALONE * each.work + _STEP_PLANNED * len(each.loops.bounds) for each in samples]
     return weighted, plan if plan.work < np.mean(alone) else None
 
@@ -155,7 +188,7 @@ def _spread(
     lowered: Lowered, work_on: Callable[[slice], Result], count: int, plan: Plan | None
 ) -> list[Result]:
     terms = (plan.work if plan else _STEP_PLANNED * lowered.size) / _TERM_ALONE
-    share = max(count / thread_count(), _TERMS_WORTH_A_THREAD / terms)
+    share = max(count / _SHARES, _TERMS_WORTH_A_THREAD / terms)
     size = WIDTH * (int(min(share, _TERMS_BETWEEN_INTERRUPTS / terms)) // WIDTH + 1)
     return list(in_parallel(work_on, spans(count, size)))
 
@@ -165,7 +198,7 @@ def _rows(codes: Array, log_totals: Array, span: slice) -> Rows:
 
 
 def _each_row(
-    lowered: Lowered, kernel: Kernel, rows: Rows, question: tuple[Any, ...], only_logs: bool = False
+    lowered: Lowered, kernel: Kernel, rows: Rows, question: tuple[Any, ...], only_logs: bool
 ) -> None:
     """Run a kernel on the cases that have no trustworthy answer yet."""
     waiting = np.count_nonzero(rows.log_totals[rows.start : rows.stop] == -np.inf)
@@ -178,3 +211,23 @@ def _each_row(
             repeats=int(waiting),
             only_logs=only_logs,
         )
+
+
+def _large_cases(
+    lowered: Lowered, codes: Array, log_totals: Array, request_for: Callable[[Array], Request]
+) -> Iterator[tuple[int, Program]]:
+    """Each case that the kernels passed over, with its plan. Hard ones share the time limit."""
+    rows = np.flatnonzero(log_totals == NEEDS_STAGES).tolist()
+    seconds = 0.0
+    for done, row in enumerate(rows):
+        report_progress("Hard cases", done, len(rows))
+        program = lowered.plans.program(request_for(codes[:, row].copy()))
+        seconds += program.seconds
+        mean = seconds / (done + 1)
+        if mean > _SECONDS_OF_A_HARD_CASE and mean * (len(rows) - done) > time_limit():
+            raise too_slow(mean * (len(rows) - done))
+        yield row, program
+
+
+def _run(lowered: Lowered, question: Callable[..., Any], program: Program, *rest: Array) -> float:
+    return lowered.engine.run(question, (program, program.request.findings, *rest))

@@ -1,0 +1,104 @@
+"""How one product's axes are shared out among the loops of `kernels/tiles.py`."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+from bnkit.engine.kernels.tiles import LEFT, RESULT, RIGHT, SIZE
+
+Axis = tuple[int, int, int, int]  # its size, and its stride in the result and in each operand
+
+_MOST_LANES = 256
+_ENOUGH_LANES = 16  # to stop at, where more would no longer lie side by side
+_TILE_CELLS = 8192  # of one operand, which then stays in the cache
+_MOST_ROWS = 256
+_FEW_TERMS = 64
+# Measured, in nanoseconds.
+_GATHER, _SCATTER, _LOOP, _PAIRED_TERM, _TERM = 0.4, 0.5, 3.0, 0.15, 0.06
+
+
+class Tiling(NamedTuple):
+    is_swapped: bool  # the operands change places
+    groups: tuple[tuple[Axis, ...], ...]  # as in `Tiles.bounds`
+    scratch: int  # cells
+    longest: int  # the entries of its longest list
+    tasks: int
+
+
+@lru_cache(4096)
+def tiling_of(axes: tuple[Axis, ...]) -> Tiling:
+    """The axes come fastest first."""
+    swapped = tuple((size, result, right, left) for size, result, left, right in axes)
+    choices = [(False, axes, _leading([axis for axis in axes if not axis[LEFT]], _MOST_LANES))]
+    if _count(axes) <= _FEW_TERMS:
+        return _shared_out(False, axes, list(axes))
+    for is_swapped, own in ((False, axes), (True, swapped)):
+        constant = [axis for axis in own if axis[RESULT] and not axis[LEFT]]
+        choices.append((is_swapped, own, _leading(constant, _MOST_LANES)))
+        for table in (RESULT, RIGHT):
+            if _count(run := _side_by_side(constant, table)) >= _ENOUGH_LANES:
+                choices.append((is_swapped, own, _leading(run, _MOST_LANES)))
+    for table in (RESULT, LEFT, RIGHT):
+        choices.append((False, axes, _leading([a for a in axes if a[table]], _MOST_LANES)))
+    return _shared_out(*min(choices, key=lambda choice: _nanoseconds(*choice[1:])))
+
+
+def _count(axes: list[Axis] | tuple[Axis, ...]) -> int:
+    return math.prod([axis[SIZE] for axis in axes])
+
+
+def _leading(axes: list[Axis], most: int) -> list[Axis]:
+    """As many as have `most` cells between them, and one in any case."""
+    taken, cells = [], 1
+    for axis in axes:
+        if cells * axis[SIZE] > most and cells * 8 > most:
+            break
+        taken.append(axis)
+        cells *= axis[SIZE]
+    return taken
+
+
+def _side_by_side(axes: list[Axis], table: int) -> list[Axis]:
+    """The first axes, for as long as their cells follow each other in a table."""
+    run, cells = [], 1
+    for axis in axes:
+        if axis[table] != cells:
+            break
+        run.append(axis)
+        cells *= axis[SIZE]
+    return run
+
+
+def _nanoseconds(axes: tuple[Axis, ...], lanes: list[Axis]) -> float:
+    is_paired, count = any(axis[LEFT] for axis in lanes), _count(lanes)
+    others = [axis for axis in axes if axis not in lanes]
+    terms = count * _count(others)
+    cost = terms * (_PAIRED_TERM + _LOOP / count if is_paired else _TERM + _LOOP / 2 / count)
+    for table in (RESULT, LEFT, RIGHT) if is_paired else (RESULT, RIGHT):
+        if len(_side_by_side(lanes, table)) < len(lanes):
+            copies = count * _count([axis for axis in others if axis[table]])
+            if table == RESULT:
+                is_sum = not all(axis[RESULT] for axis in lanes)
+                copies = max(copies, terms // 64) * (4 if is_sum else 1)
+            cost += copies * (_SCATTER if table == RESULT else _GATHER)
+    return cost
+
+
+def _shared_out(is_swapped: bool, axes: tuple[Axis, ...], lanes: list[Axis]) -> Tiling:
+    is_paired, count = any(axis[LEFT] for axis in lanes), _count(lanes)
+    others = [axis for axis in axes if axis not in lanes]
+    room = max(_TILE_CELLS // count, 1)
+    sums = _leading([axis for axis in others if not axis[RESULT]], min(room, _MOST_ROWS))
+    room = max(room // _count(sums), 8)
+    rows = [axis for axis in others if axis[RESULT] and not axis[RIGHT]]
+    rows = _leading(rows, room if is_paired else _MOST_ROWS)
+    columns = [axis for axis in others if axis[RESULT] and axis[RIGHT] and not axis[LEFT]]
+    columns = _leading(columns, room) if is_paired else []
+    outer = [axis for axis in others if axis not in (*sums, *rows, *columns)]
+    outer_sums, tasks = [a for a in outer if not a[RESULT]], [a for a in outer if a[RESULT]]
+    copied = _count(sums) * (_count(columns) + (_count(rows) if is_paired else 0))
+    groups = (lanes, sums, rows, columns, outer_sums, tasks)
+    longest = max(map(_count, groups[:4]))
+    return Tiling(
+        is_swapped, tuple(map(tuple, groups)), count * (1 + copied), longest, _count(tasks)
+    )
