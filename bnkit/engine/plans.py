@@ -19,8 +19,9 @@ from bnkit.runtime.time_limit import time_limit
 # takes about as long as the first pair, and running one adds about as much as the second.
 MOST_WORK = 1e7, 1e5
 MOST_KEPT_WORK = 2e5, 1e3
-_MOST_WORK_OF_KEPT_PROGRAM = 2e8
+_MOST_WORK_OF_KEPT_PROGRAM = 2e9
 _SECONDS_TO_PLAN = 2e-5  # for each variable; below this, planning afresh cannot pay
+_SECONDS_TO_PLAN_STAGES = 1e-3
 _SECONDS_OF_TERM = 2e-9  # in a small plan, there and back
 _ONCE, _REUSED = 0.4, 10.0  # the share of one run's time to spend on the search
 _MOST_KEPT_PROGRAMS = 8
@@ -88,6 +89,8 @@ class Plans:
             return self.for_one(own, copies)
         if kept.seconds < _SECONDS_TO_PLAN * self._size or not self._cuts_graph(is_observed):
             return kept
+        if kept.seconds > _SECONDS_TO_PLAN_STAGES * self._size:
+            return self.for_one(own, copies)
         fresh = self.small(own, copies)
         is_quicker = fresh.status == READY and fresh.work * _SECONDS_OF_TERM < kept.seconds
         return fresh if is_quicker else kept

@@ -15,7 +15,7 @@ from bnkit.runtime.compiling import in_place, inlined
 
 SIZE, RESULT, LEFT, RIGHT = range(4)  # the columns of `Tiles.axes`
 LANES, SUMS, ROWS, COLUMNS, OUTER_SUMS, TASKS, END = range(7)
-_ONE = np.uint64(1)
+_ONE, _FOUR = np.uint64(1), np.uint64(4)
 
 
 class Tiles(NamedTuple):
@@ -35,8 +35,9 @@ class Bench(NamedTuple):
     counts: Array  # (COLUMNS + 1,) the lists' lengths
     digits: Array  # (most axes,) of the tile in hand
     corner: Array  # (4,) its first cell in each table
-    sources: Array  # (longest + 4,) the right operand's lanes that are being summed
-    multipliers: Array  # (longest + 4,) floats
+    sources: Array  # (longest,) the right operand's lanes that are being summed
+    multipliers: Array  # (longest,) floats
+    in_copy: Array  # (longest,) where each term of a sum starts in a copy
     spare: np.uint64  # where its part of the workspace starts
 
 
@@ -70,6 +71,8 @@ def multiply(
         logs,
         tiles.tables[product, SIZE] != 0,
     )
+    for term in range(bench.counts[SUMS]):
+        bench.in_copy[term] = term * shape.lanes
     first, rest, depth = bounds[OUTER_SUMS], np.uint64(tasks[0]), 1
     for table in range(RESULT, RIGHT + 1):
         corner[table] = tiles.starts[tiles.tables[product, table]]
@@ -150,17 +153,11 @@ def _gather(values: Array, bench: Bench, table: int, group: int, to: np.uint64) 
     offsets, lanes = bench.offsets[LANES, table], bench.counts[LANES]
     for line in range(bench.counts[group]):
         for term in range(bench.counts[SUMS]):
-            start = _place(bench, table, group, line, term)
+            start = bench.corner[table] + bench.offsets[group, table, line]
+            start += bench.offsets[SUMS, table, term]
             for lane in range(lanes):
                 values[to + lane] = values[start + offsets[lane]]
             to += lanes
-
-
-@inlined
-def _place(bench: Bench, table: int, group: int, line: int, term: int) -> np.uint64:
-    return (
-        bench.corner[table] + bench.offsets[group, table, line] + bench.offsets[SUMS, table, term]
-    )
 
 
 @inlined
@@ -190,15 +187,23 @@ def _add_terms(
     values: Array, bench: Bench, shape: _Shape, row: int, column: int, to: np.uint64
 ) -> None:
     lanes, sums, count = shape.lanes, bench.counts[SUMS], np.uint64(0)
+    in_left, in_right = bench.offsets[SUMS, LEFT], bench.offsets[SUMS, RIGHT]
+    left_row = bench.corner[LEFT] + bench.offsets[ROWS, LEFT, row]
+    right_column = bench.corner[RIGHT] + bench.offsets[COLUMNS, RIGHT, column]
+    if shape.copies_left:
+        in_left, left_row = bench.in_copy, _left_copy(bench) + row * sums * lanes
+    if shape.copies_right:
+        in_right, right_column = bench.in_copy, _right_copy(bench) + column * sums * lanes
+    if not (shape.is_paired or shape.logs):
+        for term in range(sums):
+            multiplier = values[left_row + in_left[term]]
+            bench.sources[count] = right_column + in_right[term]
+            bench.multipliers[count] = multiplier
+            count += np.uint64(multiplier != 0)
+        _add_multiples(values, bench, shape, count, to)
+        return
     for term in range(sums):
-        left, right = (
-            _place(bench, LEFT, ROWS, row, term),
-            _place(bench, RIGHT, COLUMNS, column, term),
-        )
-        if shape.copies_left:
-            left = _left_copy(bench) + (row * sums + term) * lanes
-        if shape.copies_right:
-            right = _right_copy(bench) + (column * sums + term) * lanes
+        left, right = left_row + in_left[term], right_column + in_right[term]
         multiplier = values[left]
         if shape.logs:
             for lane in range(lanes):
@@ -208,35 +213,29 @@ def _add_terms(
                     True,
                 )
                 values[to + lane] = _combined(values[to + lane], value, True, shape.maximum)
-        elif shape.is_paired and shape.maximum:
+        elif shape.maximum:
             for lane in range(lanes):
                 value = values[left + lane] * values[right + lane]
                 values[to + lane] = _combined(values[to + lane], value, False, True)
-        elif shape.is_paired:
+        else:
             for lane in range(lanes):
                 values[to + lane] += values[left + lane] * values[right + lane]
-        else:
-            bench.sources[count], bench.multipliers[count] = right, multiplier
-            count += np.uint64(multiplier != 0)
-    _add_multiples(values, bench, shape, np.int64(count), to)
 
 
 @inlined
-def _add_multiples(values: Array, bench: Bench, shape: _Shape, count: int, to: np.uint64) -> None:
+def _add_multiples(
+    values: Array, bench: Bench, shape: _Shape, count: np.uint64, to: np.uint64
+) -> None:
     """Four at a time, which saves most of the writing."""
-    sources, by, done = bench.sources, bench.multipliers, 0
-    while count - done >= 4 and not shape.maximum:
-        a, b, c, d = by[done], by[done + 1], by[done + 2], by[done + 3]
-        at_a, at_b, at_c, at_d = (
-            sources[done],
-            sources[done + 1],
-            sources[done + 2],
-            sources[done + 3],
-        )
+    sources, by, done = bench.sources, bench.multipliers, np.uint64(0)
+    while done + _FOUR <= count and not shape.maximum:
+        second, third, fourth = done + _ONE, done + _ONE + _ONE, done + _FOUR - _ONE
+        a, b, c, d = by[done], by[second], by[third], by[fourth]
+        at_a, at_b, at_c, at_d = sources[done], sources[second], sources[third], sources[fourth]
         for lane in range(shape.lanes):
             pair = a * values[at_a + lane] + b * values[at_b + lane]
             values[to + lane] += pair + (c * values[at_c + lane] + d * values[at_d + lane])
-        done += 4
+        done += _FOUR
     for at in range(done, count):
         multiplier, source = by[at], sources[at]
         if shape.maximum:

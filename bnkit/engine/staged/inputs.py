@@ -16,6 +16,7 @@ class Part(NamedTuple):
     axes: tuple[int, ...]
     cells: Array  # their positions, with a dimension for each axis
     is_wanted: bool = False  # whether its derivatives are
+    density: float = 1.0  # the share of its cells that are not 0
 
 
 UNIT = Part((), np.array(ONE))
@@ -59,10 +60,10 @@ def inputs_of(
     inputs, tables_wanted = [], goal in (Goal.COUNTS, Goal.SLOPES)
     for variable in np.flatnonzero(kept).tolist():
         table = part_of(_own_cells(factors, variable), _family(factors, variable), states)
-        if tables_wanted:
-            inputs.append(table._replace(is_wanted=True))
-        else:
-            inputs.append(_without_idle_parents(table, variable, factors.values))
+        entries = factors.values[table.cells]
+        if not tables_wanted:
+            table = _without_idle_parents(table, variable, entries)
+        inputs.append(Part(*table[:2], tables_wanted, np.count_nonzero(entries) / entries.size))
         if findings[variable] == WEIGHTED:
             cells = np.arange(factors.weight_start[variable], factors.weight_start[variable + 1])
             inputs.append(
@@ -98,9 +99,9 @@ def _restricted(table: Array, variables: list[int], states: list[Array]) -> Arra
     return table
 
 
-def _without_idle_parents(table: Part, variable: int, values: Array) -> Part:
+def _without_idle_parents(table: Part, variable: int, entries: Array) -> Part:
     """In what is left of a table, a parent may make no difference. Its arc then joins nothing."""
-    axes, cells, entries = list(table.axes), table.cells, values[table.cells]
+    axes, cells = list(table.axes), table.cells
     for at in reversed(range(len(axes))):
         before = (slice(None),) * at
         if axes[at] != variable and (entries == entries[(*before, slice(1))]).all():

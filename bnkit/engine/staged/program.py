@@ -161,8 +161,8 @@ def make_program(factors: Factors, request: Request, effort: float, most_seconds
     found = fitted(first_tree(builder, sizes, set(answer.axes), maximised), needs)
     schedule = found.schedule
     all_axes = _axes_of_products(schedule)
-    tilings = [tiling_of(axes) for axes in all_axes]
     terms = [math.prod([axis[0] for axis in axes], start=1.0) for axes in all_axes]
+    tilings = _tilings(schedule, all_axes, [part.density for part in inputs])
     floor = len(factors.values) + -len(factors.values) % 8
     return Program(
         request=request._replace(findings=findings.copy()),
@@ -194,6 +194,17 @@ def _axes_of_products(schedule: Schedule) -> list[tuple[Axis, ...]]:
         )
 
     return [axes_of(product) for product in schedule.products]
+
+
+def _tilings(
+    schedule: Schedule, all_axes: list[tuple[Axis, ...]], of_inputs: list[float]
+) -> list[Tiling]:
+    densities, tilings = [*of_inputs, 1.0], []
+    for (_, left, right, _), axes in zip(schedule.products, all_axes, strict=True):
+        tilings.append(tiling_of(axes, (round(densities[left], 1), round(densities[right], 1))))
+        summed = math.prod([size for size, in_result, _, _ in axes if not in_result])
+        densities.append(min(densities[left] * densities[right] * summed, 1.0))
+    return tilings
 
 
 def _as_tiles(schedule: Schedule, tilings: list[Tiling], places: Array) -> Tiles:

@@ -132,5 +132,6 @@ class Runner:
             corner=np.empty(4, np.uint64),
             sources=np.empty(longest, np.uint64),
             multipliers=np.empty(longest),
+            in_copy=np.empty(longest, np.uint64),
             spare=np.uint64(self.program.cells + thread * self.program.scratch),
         )

@@ -143,12 +143,18 @@ class Schedule:
         """A long sum into few cells is done in fixed parts, so that threads can share it."""
         cells = math.prod([self.sizes[variable] for variable in layout])
         larger = max(left, right, key=self.cells.__getitem__)
-        if self.cells[larger] < max(2**17, 32 * cells) or cells > 2**16:
+        if self.cells[larger] < 2**18 or cells > 2**16:
             return ()
-        parts: list[int] = []
+        parts, count = [], 1
         for variable in self.axes[larger]:
-            if variable not in layout and math.prod([self.sizes[v] for v in parts]) < 8:
+            size = self.sizes[variable]
+            if (
+                variable not in layout
+                and count < 8
+                and 16 * count * size * cells < self.cells[larger]
+            ):
                 parts.append(variable)
+                count *= size
         return tuple(parts)
 
     def _new(self, axes: tuple[int, ...], left: int, right: int, takes_maximum: bool) -> int:

@@ -14,7 +14,8 @@ _TILE_CELLS = 8192  # of one operand, which then stays in the cache
 _MOST_ROWS = 256
 _FEW_TERMS = 64
 # Measured, in nanoseconds.
-_GATHER, _SCATTER, _LOOP, _PAIRED_TERM, _TERM = 0.4, 0.5, 3.0, 0.15, 0.06
+_GATHER, _SCATTER, _PAIRED_TERM, _TERM = 0.5, 0.8, 0.15, 0.06  # for each cell or term
+_SCAN, _LOOP, _ROW = 1.0, 4.0, 8.0  # for each set of lanes
 
 
 class Tiling(NamedTuple):
@@ -26,21 +27,20 @@ class Tiling(NamedTuple):
 
 
 @lru_cache(4096)
-def tiling_of(axes: tuple[Axis, ...]) -> Tiling:
-    """The axes come fastest first."""
-    swapped = tuple((size, result, right, left) for size, result, left, right in axes)
-    choices = [(False, axes, _leading([axis for axis in axes if not axis[LEFT]], _MOST_LANES))]
+def tiling_of(axes: tuple[Axis, ...], densities: tuple[float, float]) -> Tiling:
+    """The axes come fastest first. A density is the share of an operand's cells that are not 0."""
     if _count(axes) <= _FEW_TERMS:
         return _shared_out(False, axes, list(axes))
+    swapped = tuple([(size, result, right, left) for size, result, left, right in axes])
+    choices = [(False, axes, [a for a in axes if a[table]]) for table in (RESULT, LEFT, RIGHT)]
     for is_swapped, own in ((False, axes), (True, swapped)):
         constant = [axis for axis in own if axis[RESULT] and not axis[LEFT]]
-        choices.append((is_swapped, own, _leading(constant, _MOST_LANES)))
+        choices.append((is_swapped, own, constant))
         for table in (RESULT, RIGHT):
-            if _count(run := _side_by_side(constant, table)) >= _ENOUGH_LANES:
-                choices.append((is_swapped, own, _leading(run, _MOST_LANES)))
-    for table in (RESULT, LEFT, RIGHT):
-        choices.append((False, axes, _leading([a for a in axes if a[table]], _MOST_LANES)))
-    return _shared_out(*min(choices, key=lambda choice: _nanoseconds(*choice[1:])))
+            if _ENOUGH_LANES <= _count(run := _side_by_side(constant, table)) < _count(constant):
+                choices.append((is_swapped, own, run))
+    choices = [(swap, own, _leading(lanes, _MOST_LANES)) for swap, own, lanes in choices]
+    return _shared_out(*min(choices, key=lambda c: _nanoseconds(c[1], c[2], densities[c[0]])))
 
 
 def _count(axes: list[Axis] | tuple[Axis, ...]) -> int:
@@ -69,11 +69,15 @@ def _side_by_side(axes: list[Axis], table: int) -> list[Axis]:
     return run
 
 
-def _nanoseconds(axes: tuple[Axis, ...], lanes: list[Axis]) -> float:
+def _nanoseconds(axes: tuple[Axis, ...], lanes: list[Axis], density: float) -> float:
     is_paired, count = any(axis[LEFT] for axis in lanes), _count(lanes)
     others = [axis for axis in axes if axis not in lanes]
     terms = count * _count(others)
-    cost = terms * (_PAIRED_TERM + _LOOP / count if is_paired else _TERM + _LOOP / 2 / count)
+    if is_paired:
+        cost = terms * (_PAIRED_TERM + (_SCAN + _LOOP) / count)
+    else:
+        cost = terms * (_SCAN / count + density * (_TERM + _LOOP / 2 / count))
+    cost += _ROW * _count([axis for axis in others if axis[RESULT]])
     for table in (RESULT, LEFT, RIGHT) if is_paired else (RESULT, RIGHT):
         if len(_side_by_side(lanes, table)) < len(lanes):
             copies = count * _count([axis for axis in others if axis[table]])

@@ -12,6 +12,7 @@ from bnkit.runtime.compiling import inlined
 MOST_AXES = 64
 LEAF = -1
 SECONDS_PER_COST = 3e-10  # cost is counted in cells read or written
+_LARGEST_HOST = 128  # cells
 _COST_OF_TERM, _COST_OF_STEP = 0.2, 400.0
 
 
@@ -92,16 +93,16 @@ class TreeBuilder:
         return self._as_arrays()
 
     def _absorbed(self, nodes: range) -> list[int]:
-        """Each table joins one that has all its axes, which costs little and shortens the search."""
+        """Each table joins the smallest that has all its axes, which shortens the search."""
         hosts: list[int] = []
         hosts_with: dict[int, list[int]] = {}
-        for node in sorted(nodes, key=lambda node: -len(self._axes[node])):
+        for node in sorted(nodes, key=lambda node: -self._cells(self._axes[node])):
             axes = self._axes[node]
-            everywhere = range(len(hosts) - 1, -1, -1)
+            everywhere = range(len(hosts))
             near = min((hosts_with.get(v, []) for v in axes), key=len, default=everywhere)
-            host = next((at for at in near if axes <= self._axes[hosts[at]]), None)
+            host = next((at for at in reversed(near) if axes <= self._axes[hosts[at]]), None)
             if host is None:
-                for variable in axes:
+                for variable in axes if self._cells(axes) <= _LARGEST_HOST else ():
                     hosts_with.setdefault(variable, []).append(len(hosts))
                 hosts.append(node)
             else:
