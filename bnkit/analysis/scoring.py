@@ -118,7 +118,9 @@ class RowScorer:
         codes, log_totals = rows.complete(self.lowered, cases.codes, wanted)
         is_impossible = log_totals == -np.inf
         self._check(cases, is_impossible)
-        return np.where((cases.codes < 0) & ~is_impossible, codes, -1)
+        codes |= ~cases.codes >> 15  # all bits, which is -1, where a code was given
+        codes[:, is_impossible] = -1
+        return codes
 
     def _check(self, cases: Cases, is_impossible: Array) -> None:
         if self._impossible == "error" and len(found := np.flatnonzero(is_impossible)):

@@ -81,13 +81,9 @@ def with_gaps_filled(column: pd.Series, variable: Variable, codes: Array) -> pd.
     """
     spellings, gaps = np.array(_spellings(column, variable), object), codes >= 0
     if isinstance(column.dtype, pd.CategoricalDtype):
-        used = spellings[np.unique(codes[gaps])]
-        levels = column.cat.categories.tolist()
-        if not _is_mixed([*levels, *used]):
-            column = column.cat.add_categories([value for value in used if value not in levels])
-            places = column.cat.categories.get_indexer(pd.Index(spellings, object))
-            own = np.where(gaps, places[codes], column.array.codes)
-            return pd.Series(pd.Categorical.from_codes(own, dtype=column.dtype), column.index)
+        filled_in = _with_codes_filled(column.array, spellings, codes)
+        if filled_in is not None:
+            return pd.Series(filled_in, column.index, copy=False)
     cells = column.to_numpy(object, copy=True)
     cells[gaps] = spellings[codes[gaps]]
     filled = pd.Series(cells, column.index, object)
@@ -100,6 +96,25 @@ def with_gaps_filled(column: pd.Series, variable: Variable, codes: Array) -> pd.
     read_back = [variable.match(value) for value in typed[gaps].unique()]
     is_faithful = read_back == pd.unique(codes[gaps]).tolist()
     return typed if is_faithful else filled.infer_objects()
+
+
+def _with_codes_filled(
+    cells: pd.Categorical, spellings: Array, codes: Array
+) -> pd.Categorical | None:
+    """None if the levels would be text and numbers at once."""
+    levels = {level: at for at, level in enumerate(cells.categories.tolist())}
+    new = [s for at, s in enumerate(spellings) if s not in levels and (codes == at).any()]
+    if _is_mixed([*levels, *new]):
+        return None
+    if new:
+        levels |= {level: at for at, level in enumerate(new, start=len(levels))}
+        cells = cells.add_categories(new)
+    places = np.array([levels.get(spelling, -1) for spelling in spellings], cells.codes.dtype)
+    is_same = np.array_equal(places, np.arange(len(places)))
+    own = codes.astype(places.dtype) if is_same else places[codes]
+    # Gaps fall at random, so a choice for each cell would be several times slower.
+    own = cells.codes + (codes >= 0) * (own - cells.codes)
+    return pd.Categorical.from_codes(own, dtype=cells.dtype, validate=False)
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -118,7 +133,7 @@ def _spellings(column: pd.Series, variable: Variable) -> list[Any]:
     if variable.bins:
         return spellings
     is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
-    present = pd.Series(column.cat.categories if is_categorical else column.dropna().unique())
+    present = column.dtype.categories if is_categorical else pd.Series(column.dropna().unique())
     # A float32 is known by its shortest decimal, which it loses as a Python float.
     values = list(present.to_numpy()) if present.dtype == np.float32 else present.tolist()
     values = [value for value in values if variable.match(value) >= 0]

@@ -7,12 +7,12 @@ from bnkit.errors import TooLargeError
 from bnkit.runtime.memory import HOW_TO_RAISE, cell_limit, describe_cells
 from bnkit.runtime.time_limit import describe_seconds, time_limit
 
+IMPOSSIBLE = -1  # surely, so that logarithms need not be tried
 READY = 0
 TOO_LARGE = 1  # for one call
 TOO_LONG = 2  # for plain Python, or for a thread that must hear Ctrl-C
 NEEDS_ROOM = 3  # in the workspace
 UNFINISHED = 4  # it has had a fair turn, and goes on if it is called again
-IMPOSSIBLE = 5  # surely, so that logarithms need not be tried
 
 NEEDS_STAGES = math.inf  # in place of a log-probability: the case's plan is too large for one call
 

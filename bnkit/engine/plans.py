@@ -25,6 +25,7 @@ _SECONDS_TO_PLAN_STAGES = 1e-3
 _SECONDS_OF_TERM = 2e-9  # in a small plan, there and back
 _ONCE, _REUSED = 0.4, 10.0  # the share of one run's time to spend on the search
 _MOST_KEPT_PROGRAMS = 8
+_FEW_VARIABLES, _FEW_ENTRIES, _TERMS_TO_PLAN = 80, 5000, 80
 
 
 class Plans:
@@ -34,6 +35,7 @@ class Plans:
         self._factors, self.planner, self._size = factors, planner, len(factors.sizes)
         self.most_work = min(MOST_WORK[0] + MOST_WORK[1] * self._size, 2e8)
         self._programs: dict[Hashable, Program | TooLargeError] = {}
+        self._by_target: dict[int, Plan | None] = {}
         self._small: Plan | None = None
 
     def for_one(self, request: Request, copies: int = 1) -> Plan | Program:
@@ -61,6 +63,19 @@ class Plans:
         if isinstance(program, TooLargeError):
             raise TooLargeError(*program.args)
         return program
+
+    def for_target(self, target: int) -> Plan | None:
+        """A plan for one variable's posterior under any findings, if it is quicker than planning."""
+        if target not in self._by_target:
+            plan = None
+            if self._size <= _FEW_VARIABLES and len(self._factors.values) <= _FEW_ENTRIES:
+                codes, most_work = (
+                    np.full(self._size, WEIGHTED, np.int16),
+                    _TERMS_TO_PLAN * self._size,
+                )
+                plan = self.planner.attempt(codes, np.array([target]), JOINT, most_work + 1000)
+            self._by_target[target] = plan if plan and plan.status == READY else None
+        return self._by_target[target]
 
     def always(self) -> Plan | None:
         """The small plan that `for_all` has found to suit any findings, if it has."""

@@ -74,10 +74,11 @@ class Engine:
         most_cells = cell_limit() / 2 if with_gradient else cell_limit()
         if limits.cells != most_cells:
             limits = self._limits = Limits(float(most_cells), self.plans.most_work, _LONG)
-        call = kernel.compiled if isinstance(kernel, Kernel) else kernel
-        if isinstance(kernel, Kernel) and (call is None or terms > _LONG or kernel.mode == "never"):
-            call, limits = _suited(kernel, limits, terms, repeats)
-        assert call is not None
+        call: Any = kernel
+        if isinstance(kernel, Kernel):
+            call = kernel.compiled
+            if call is None or terms > _LONG or kernel.mode == "never":
+                call, limits = _suited(kernel, limits, terms, repeats)
         for logs in (True,) if only_logs else (False, True):
             workspace = workspaces.get(logs)
             if workspace is None:
@@ -91,7 +92,7 @@ class Engine:
                 except BaseException:
                     workspaces.clear()  # a thread may still be writing there
                     raise
-                if status in (READY, IMPOSSIBLE):
+                if status <= READY:
                     break
                 if status == NEEDS_ROOM:
                     workspace.reserve(cells, with_gradient)
@@ -104,7 +105,7 @@ class Engine:
                 del workspaces[logs]
             if log_total > _IMPOSSIBLE or status == IMPOSSIBLE:
                 break
-        return float(log_total + log_scale)
+        return log_total + log_scale
 
 
 def _suited(

@@ -18,6 +18,7 @@ class Space(NamedTuple):
     values: Array
     gradient: Array  # laid out alike; empty until a question needs derivatives
     logs: bool  # whether both hold logarithms
+    scales: Array  # room for a small plan's floors and factors
 
 
 class Workspace:
@@ -27,22 +28,23 @@ class Workspace:
         with np.errstate(divide="ignore"):
             self._tables = np.log(factors.values) if logs else factors.values
         self._weight_start = factors.weight_start
-        self.space = Space(self._tables.copy(), np.zeros(0), logs)
+        scales = np.empty(12 * len(factors.sizes) + 8)  # there are at most five steps a variable
+        self.space = Space(self._tables.copy(), np.zeros(0), logs, scales)
         self.is_large = False  # too large to keep between questions
 
     def reserve(self, cells: float, with_gradient: bool) -> None:
-        values, gradient, logs = self.space
+        values, gradient = self.space[:2]
         if cells > len(values):
             values = aligned(int(cells + min(cells, 2**20)))
             values[: len(self._tables)] = self.space.values[: len(self._tables)]
-            self.space = Space(values, gradient, logs)
+            self.space = self.space._replace(values=values)
             self.is_large = len(values) > _MOST_KEPT_CELLS + len(self._tables)
         if with_gradient and len(gradient) < len(values):
-            self.space = Space(values, np.zeros(len(values)), logs)
+            self.space = self.space._replace(gradient=np.zeros(len(values)))
 
     def weigh(self, weights: Mapping[int, Array]) -> float:
         """Write each variable's weights, scaled to at most 1, and return the log of the scale."""
-        values, _, logs = self.space
+        values, logs = self.space.values, self.space.logs
         log_scale = 0.0
         for variable, own in weights.items():
             start, top = self._weight_start[variable], own.max()

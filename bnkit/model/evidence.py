@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from bnkit.runtime.arrays import Array
 Evidence = Mapping[Any, Any] | str | None  # a text names one of the network's scenarios
 
 
-class Findings(NamedTuple):
+@dataclass(slots=True)
+class Findings:
     """Evidence by node position: one state, or a weight for each state."""
 
     hard: dict[int, int]

@@ -36,13 +36,13 @@ _registering = fork_safe_lock()
 
 
 def allocating(function: Function) -> Function:
-    """Let kernels call a function that makes arrays."""
+    """Let kernels call a function that makes arrays, or returns any."""
     _unregistered.append((function, {"_nrt": True, "forceinline": False}))
     return function
 
 
 def in_place(function: Function) -> Function:
-    """Let kernels call a function that makes no array, and so needs no reference counts."""
+    """Let kernels call a function that makes and returns no array, and so needs no reference counts."""
     _unregistered.append((function, {"_nrt": False, "forceinline": False}))
     return function
 
@@ -60,14 +60,19 @@ class Kernel:
     _numba_running = False
 
     def __init__(
-        self, function: Callable[..., Any], same_types: bool = False, vectorised: bool = False
+        self,
+        function: Callable[..., Any],
+        same_types: bool = False,
+        vectorised: bool = False,
+        allocates: bool = True,
     ) -> None:
         """`same_types` promises that every call has them, which saves numba's look at each array.
 
         Only a `vectorised` kernel has its loops unrolled and put on vector instructions. That takes
-        time to compile, and slows a loop of a few turns.
+        time to compile, and slows a loop of a few turns. One that `allocates` nothing is quicker to call.
         """
         self._function, self._same_types, self._vectorised = function, same_types, vectorised
+        self._allocates = allocates
         self.compiled: Callable[..., Any] | None = None
         self._seconds_interpreted = 0.0
 
@@ -139,7 +144,9 @@ class Kernel:
         twin = types.FunctionType(self._function.__code__, self._function.__globals__)
         twin.__qualname__ = self._cache_name
         compiler = VectorCompiler if self._vectorised else ScalarCompiler
-        jit = partial(numba.njit, twin, nogil=True, pipeline_class=compiler, **_OPTIONS)
+        jit = partial(
+            numba.njit, twin, nogil=True, _nrt=self._allocates, pipeline_class=compiler, **_OPTIONS
+        )
         try:
             dispatcher = jit(cache=True)
         except RuntimeError:  # no folder is writable, so nothing can be kept

@@ -54,8 +54,19 @@ def answer(
         return plan.status, plan.cells, 0.0
     if plan.cells > len(space.values):
         return NEEDS_ROOM, plan.cells, 0.0
-    scales = new_scales(factors, findings, plan.loops, space.values)
+    scales = new_scales(factors, findings, plan.loops, space)
     return READY, plan.cells, answer_of(plan.loops, space.values, space.logs, scales, posterior)[0]
+
+
+def _answer_again(
+    factors: Factors, space: Space, _limits: Limits, loops: Loops, findings: Array, posterior: Array
+) -> Outcome:
+    """As `answer`, by a kept plan in which every variable is weighted."""
+    if cells_of(loops) > len(space.values):
+        return NEEDS_ROOM, cells_of(loops), 0.0
+    load_findings(factors, findings, space.values, space.logs)
+    scales = new_scales(factors, findings, loops, space)
+    return READY, 0.0, answer_of(loops, space.values, space.logs, scales, posterior)[0]
 
 
 def _all_marginals(
@@ -68,7 +79,7 @@ def _all_marginals(
 ) -> Outcome:
     if cells_of(loops) > len(space.gradient):
         return NEEDS_ROOM, cells_of(loops), 0.0
-    scales = new_scales(factors, findings, loops, space.values)
+    scales = new_scales(factors, findings, loops, space)
     return READY, 0.0, _fill_marginals(factors, space, loops, scales, findings, marginals)
 
 
@@ -77,7 +88,7 @@ def _fill_marginals(
     factors: Factors, space: Space, loops: Loops, scales: Scales, findings: Array, marginals: Array
 ) -> float:
     """A state's weight times the derivative by that weight is its joint with the evidence."""
-    values, gradient, logs = space
+    values, gradient, logs, _ = space
     load_findings(factors, findings, values, logs)
     log_total = answer_of(loops, values, logs, scales, marginals[:1])[0]
     if log_total == -math.inf:
@@ -110,12 +121,13 @@ def _best_states(
     if cells_of(loops) > len(space.values):
         return NEEDS_ROOM, cells_of(loops), 0.0
     load_findings(factors, states, space.values, space.logs)
-    scales = new_scales(factors, states, loops, space.values)
+    scales = new_scales(factors, states, loops, space)
     return READY, 0.0, run_and_trace(steps, loops, space, scales, only_maxima, np.empty(0), states)
 
 
 joint = Kernel(answer, same_types=True)
-all_marginals = Kernel(_all_marginals, same_types=True)
+kept_joint = Kernel(_answer_again, same_types=True, allocates=False)
+all_marginals = Kernel(_all_marginals, same_types=True, allocates=False)
 best_states = Kernel(_best_states, same_types=True)
 
 
@@ -127,7 +139,7 @@ def total(
     if cells_of(loops) > len(space.values):
         return NEEDS_ROOM, cells_of(loops), 0.0
     load_findings(factors, findings, space.values, space.logs)
-    scales = new_scales(factors, findings, loops, space.values)
+    scales = new_scales(factors, findings, loops, space)
     log_total = value_of(loops, space, scales, False, _LOG_FLOOR_FOR_DRAWS)
     for step in range(len(scaled_by)):
         scaled_by[step] = scales.factors[step] if len(scales.factors) else 1.0
@@ -146,10 +158,10 @@ def slopes(
     derivatives: Array,
 ) -> Outcome:
     """The derivatives of one cell of the joint, and then of all together, each over their sum."""
-    values, gradient, logs = space
+    values, gradient, logs, _ = space
     if cells_of(loops) > len(gradient):
         return NEEDS_ROOM, cells_of(loops), 0.0
-    scales = new_scales(factors, findings, loops, values)
+    scales = new_scales(factors, findings, loops, space)
     log_total, as_scaled = answer_of(loops, values, logs, scales, posterior)
     if log_total == -math.inf:
         return READY, 0.0, log_total

@@ -95,7 +95,7 @@ def expect_rows(
     counts: Array,
 ) -> Outcome:
     """Add each row's expected counts to `counts`, which is laid out like the tables."""
-    values, gradient, logs = space
+    values, gradient, logs, _ = space
     if len(gradient) < len(factors.values):
         return NEEDS_ROOM, float(len(factors.values)), 0.0
     findings, asked = np.empty(len(rows.codes), np.int16), np.empty(0, np.int64)
@@ -109,7 +109,7 @@ def expect_rows(
             status = NEEDS_ROOM if plan.status == READY else TOO_LONG
             break
         if plan.status == READY:
-            scales = new_scales(factors, findings, plan.loops, values)
+            scales = new_scales(factors, findings, plan.loops, space)
             log_total, as_scaled = answer_of(plan.loops, values, logs, scales, total)
             if log_total > -math.inf:
                 seed = (
@@ -130,7 +130,7 @@ def expect_rows(
 @inlined
 def _add_counts(space: Space, counts: Array) -> bool:
     """False, with nothing added, if a derivative overflowed after scaling."""
-    values, gradient, logs = space
+    values, gradient, logs, _ = space
     for at in range(len(counts)):
         if not gradient[at] < math.inf:
             return False
@@ -168,7 +168,7 @@ def complete_rows(
             return plan.status, plan.cells, 0.0
         if plan.cells > len(space.values):
             return NEEDS_ROOM, plan.cells, 0.0
-        scales = new_scales(factors, findings, plan.loops, space.values)
+        scales = new_scales(factors, findings, plan.loops, space)
         rows.log_totals[row] = run_and_trace(
             plan.steps, plan.loops, space, scales, False, draws[row], findings
         )

@@ -14,6 +14,7 @@ import numpy as np
 from bnkit.engine.factors import WEIGHTED, Factors
 from bnkit.engine.kernels.products import LOG_SAFE_FLOOR, normalise, run_step
 from bnkit.engine.planning.loops import LEFT_SOURCE, RESULT, RESULT_END, RIGHT_SOURCE, Loops
+from bnkit.engine.workspace import Space
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import allocating, in_place, inlined
 
@@ -33,18 +34,18 @@ class Scales(NamedTuple):
 
 
 @allocating
-def new_scales(factors: Factors, findings: Array, loops: Loops, values: Array) -> Scales:
+def new_scales(factors: Factors, findings: Array, loops: Loops, space: Space) -> Scales:
     count, steps = len(findings), len(loops.bounds)
     cells = loops.bounds[steps - 1, RESULT_END] - loops.bounds[0, RESULT]
     if steps <= _FEW_STEPS and cells <= _FEW_CELLS:
-        return Scales(values[:0], values[:0])
-    scales = Scales(np.empty(1 + 2 * count + steps), np.empty(steps))
+        return Scales(space.scales[:0], space.scales[:0])
+    scales = Scales(space.scales[steps : 1 + 2 * count + 2 * steps], space.scales[:steps])
     scales.floors[0] = 1.0
     for variable in range(count):
         start, end = factors.weight_start[variable], factors.weight_start[variable + 1]
         end = end if findings[variable] == WEIGHTED else start
         scales.floors[1 + variable] = factors.floors[variable]
-        scales.floors[1 + count + variable] = extremes(values, start, end)[0]
+        scales.floors[1 + count + variable] = extremes(space.values, start, end)[0]
     for step in range(steps):
         scales.factors[step] = 1.0
     return scales

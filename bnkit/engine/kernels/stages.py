@@ -68,7 +68,7 @@ def _run_stage(
         multiply(tiles, product, (stage.first_task, stage.end_task), values, logs, bench)
 
 
-run_stage = Kernel(_run_stage, same_types=True, vectorised=True)
+run_stage = Kernel(_run_stage, same_types=True, vectorised=True, allocates=False)
 
 
 @inlined

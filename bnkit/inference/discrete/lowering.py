@@ -39,6 +39,7 @@ class Lowered:
         self.engine = Engine(make_factors(families, tables, order))
         self.factors, self.plans, self.size = self.engine.factors, self.engine.plans, len(tables)
         self.planner = self.plans.planner
+        self.state_count = len(self.factors.can_fail)
         self._no_findings = np.full(self.size, FREE, np.int16)
 
     def with_values(self, values: Array) -> Self:

@@ -30,7 +30,7 @@ def marginals(lowered: Lowered, findings: Findings) -> Array:
     if plan is None:
         each = [posterior(lowered, findings, [node]) for node in range(len(lowered.model.nodes))]
         return np.concatenate(each)
-    result = np.empty(len(lowered.factors.can_fail))
+    result = np.empty(lowered.state_count)
     if isinstance(plan, Plan):
         question, terms = (plan.loops, codes, result), 3 * plan.work
         log_total = engine.run(questions.all_marginals, question, terms, findings.soft, True)
