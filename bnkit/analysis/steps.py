@@ -36,7 +36,7 @@ def steps_of(lowered: Lowered, findings: Findings, target: int) -> Steps:
     steps = plan.steps
 
     labels = dict(enumerate(model.names))
-    for node, chain in lowered.chains.items():  # a noisy node is built up one cause at a time
+    for node, chain in lowered.chains.items():  # a factorised node is built up one cause at a time
         labels |= dict.fromkeys(chain[:-1], f"{model.names[node]} from its first causes")
 
     def axes(operand: int) -> set[int]:

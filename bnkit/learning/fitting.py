@@ -162,7 +162,7 @@ def fit_cases(
     learnt = [position for position, node in enumerate(model.nodes) if node.rule.is_learnable]
     [kind] = {type(model.nodes[position].rule) for position in learnt}
     estimator = ESTIMATORS[kind](model, learnt, counted, shown)
-    run, log_likelihood = Run(converged=True), tally.noisy_log_likelihood
+    run, log_likelihood = Run(converged=True), tally.factorised_log_likelihood
     if tally.rows_to_infer:
         run = run_em(estimator, to_infer, model.options)
         log_likelihood += to_infer.total(estimator.expectation(run.parameters)).log_likelihood

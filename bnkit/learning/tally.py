@@ -9,7 +9,6 @@ import pandas as pd
 from bnkit.data.cases import Cases
 from bnkit.engine.kernels.counting import Families
 from bnkit.model.model import Model
-from bnkit.model.rules import NoisyMax
 from bnkit.runtime.arrays import Array
 
 
@@ -23,7 +22,7 @@ class Tally:
     dropped: Counter[str]  # rows, by reason
     missing: Array  # cells, by node
     shown: Array  # cells of the rows that are used, by node
-    noisy_log_likelihood: float
+    factorised_log_likelihood: float
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
@@ -35,9 +34,7 @@ class Tallier:
     def __init__(self, model: Model, present: list[int]) -> None:
         self._model, self._present = model, present
         self._counted = [
-            position
-            for position, node in enumerate(model.nodes)
-            if not isinstance(node.rule, NoisyMax)
+            position for position, node in enumerate(model.nodes) if not node.rule.is_factorised
         ]
         self._sizes = [len(node.states) for node in model.nodes]
         self._families = Families(self._sizes, [model.members(p) for p in self._counted])
@@ -72,7 +69,7 @@ class Tallier:
             cases.dropped + Counter(dropped),
             missing,
             shown,
-            self._noisy_log_likelihood(cases.codes, direct),
+            self._factorised_log_likelihood(cases.codes, direct),
         )
         return tally, aside
 
@@ -83,13 +80,13 @@ class Tallier:
                 informed[parent] |= informed[position]
         return np.asarray((informed & is_missing).any(axis=0))
 
-    def _noisy_log_likelihood(self, codes: Array, weights: Array) -> float:
+    def _factorised_log_likelihood(self, codes: Array, weights: Array) -> float:
         total = 0.0
         for position, node in enumerate(self._model.nodes):
-            if isinstance(node.rule, NoisyMax):
+            if node.rule.is_factorised:
                 rows = (weights > 0) & (codes[position] >= 0)
                 *causes, states = codes[self._model.members(position)][:, rows]
-                chances = node.rule.rows(causes)[np.arange(len(states)), states]
+                chances = node.rule.chances(causes, states)
                 with np.errstate(divide="ignore"):
                     total += float(weights[rows] @ np.log(chances))
         return total
@@ -105,8 +102,9 @@ def with_functions_filled(model: Model, codes: Array) -> Array:
         node, parents = model.nodes[position], codes[model.members(position)[:-1]]
         cases = np.flatnonzero((codes[position] < 0) & (parents >= 0).all(axis=0))
         if node.parents:
-            rows = np.ravel_multi_index(tuple(parents[:, cases]), model.family(node).sizes)
-            codes[position, cases] = model.full_table(node).argmax(axis=1)[rows]
+            codes[position, cases] = node.rule.states_for(
+                model.family(node), list(parents[:, cases])
+            )
     return codes
 
 

@@ -47,13 +47,18 @@ class Family(NamedTuple):
     def require_room(self, advice: str = _FEWER_PARENTS) -> None:
         """Refuse a table past the memory limit. A parent whose states are to come counts for one."""
         rows, size = math.prod(size or 1 for size in self.sizes), len(self.variable.states)
-        if rows * size * _COPIES_OF_A_TABLE > cell_limit():
+        if not has_room(rows * size):
             shown = min(rows, 10**290)
             raise TooLargeError(
                 f"{self.variable.name}: a table over its {len(self.parents)} parents has {shown:.3g} "
                 f"rows and would take {describe_cells(shown * size * _COPIES_OF_A_TABLE)} to work "
                 f"with, over the limit of {describe_cells(cell_limit())}; {advice}, or {HOW_TO_RAISE}"
             )
+
+
+def has_room(cells: int) -> bool:
+    """Whether tables of so many cells can be worked with."""
+    return cells * _COPIES_OF_A_TABLE <= cell_limit()
 
 
 def row_positions(sizes: Sequence[int], states: Iterable[Array]) -> Array:

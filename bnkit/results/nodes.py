@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bnkit.errors import listing
 from bnkit.model.chain_rule import factor_text
 from bnkit.model.display import counted, probability_text
+from bnkit.model.expressions.tabulating import MOST_ROWS
 from bnkit.model.graph import arcs
 from bnkit.model.model import Model
 from bnkit.model.node import Node
@@ -66,7 +67,10 @@ class NodeView(Result):
             "parents": self.parents,
             "kind": self.kind,
         }
-        if rule.is_ready and not isinstance(rule, NoisyMax):
+        is_compact = isinstance(rule, NoisyMax) or (
+            rule.is_factorised and self._model.family(self._node).shape[0] > MOST_ROWS
+        )
+        if rule.is_ready and not is_compact:
             described["table"] = self._model.full_table(self._node).tolist()
         return described
 

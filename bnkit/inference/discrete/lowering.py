@@ -1,8 +1,9 @@
 """A model on the engine: its rules as small tables, and its evidence as codes."""
 
 import copy
+from collections.abc import Collection
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Self
 
 import numpy as np
@@ -81,6 +82,15 @@ class Lowered:
             if resting is not None:
                 codes[chain[:-1]] = np.where(codes[node] == resting, 0, FREE)
         return codes
+
+    def determined_by(self, nodes: Collection[int]) -> list[int]:
+        """The links of formulas that these nodes fix. A maximum over them is as good as a sum."""
+        links: list[int] = []
+        for node, chain in self.chains.items():
+            if self.model.nodes[node].rule.is_deterministic:
+                causes = takewhile(nodes.__contains__, self.model.members(node))
+                links += [link for link, _ in zip(chain[:-1], causes, strict=False)]
+        return links
 
     def soften(self, findings: Findings, variables: Array | list[int]) -> Findings:
         """The same evidence, with weights in place of hard findings on these variables."""

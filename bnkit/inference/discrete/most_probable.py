@@ -31,12 +31,13 @@ def most_probable(
 ) -> tuple[Array, float]:
     """A state for each node asked about, by position, and the log of its joint with the evidence."""
     codes = lowered.encode(findings)
-    if over is None and not lowered.chains:
+    nodes = range(len(lowered.model.nodes)) if over is None else over
+    links = lowered.determined_by({*nodes, *findings.hard}) if lowered.chains else []
+    if over is None and len(nodes) + len(links) == lowered.size:
         plan = lowered.plans.for_all(codes, Goal.BEST)
         states, log_best = _eliminate(lowered, plan, findings, codes, only_maxima=True)
     else:
-        nodes = range(len(lowered.model.nodes)) if over is None else over
-        asked = np.array([node for node in nodes if node not in findings.hard], np.int64)
+        asked = np.array([node for node in nodes if node not in findings.hard] + links, np.int64)
         states, log_best = _marginal_map(lowered, findings, codes, asked)
     if log_best == -math.inf:
         raise impossible(lowered, findings)

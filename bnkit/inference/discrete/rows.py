@@ -125,6 +125,7 @@ def complete(
     (nodes, count), factors = codes.shape, lowered.factors
     draws = random.random((count, lowered.size)) if random else np.empty((count, 0))
     codes, log_totals = lowered.with_links(codes.copy()), np.full(count, -np.inf)
+    wanted = np.array([*wanted, *lowered.determined_by(set(wanted.tolist()))], np.int64)
     gapped = wanted[(codes.min(axis=1, initial=0) < 0)[wanted]]
     weighted, plan = (NOTHING, None) if random else _shared_plan(lowered, codes, gapped, MAXIMUM)
 
@@ -150,9 +151,9 @@ def complete(
     for row in np.flatnonzero(log_totals == NEEDS_STAGES):
         log_totals[row] = -np.inf
         with suppress(ImpossibleEvidenceError):
-            findings = case_findings(codes[:nodes, row])
-            states, log_totals[row] = most_probable(lowered, findings, gapped.tolist())
-            codes[gapped, row] = states[gapped]
+            findings, own = case_findings(codes[:nodes, row]), gapped[gapped < nodes]
+            states, log_totals[row] = most_probable(lowered, findings, own.tolist())
+            codes[own, row] = states[own]
     return codes[:nodes], log_totals
 
 

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from bnkit.model.expressions.evaluating import Value, label_of_value, values_of
 from bnkit.model.expressions.expression import (
     GRAMMAR_WORDS,
     QUOTED_OR_NAME,
@@ -11,7 +12,6 @@ from bnkit.model.expressions.expression import (
     Expression,
     written_name,
 )
-from bnkit.model.expressions.tabulating import Value, label_of_value, values_of
 from bnkit.model.family import Family
 from bnkit.model.variable import Variable
 

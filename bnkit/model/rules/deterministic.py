@@ -38,7 +38,11 @@ class Deterministic(Tabulated):
         return self.choices
 
     def from_table(self, table: Array) -> Rule:
-        return Deterministic(table) if is_function(table) else Table(table)
+        return as_rule(table)
+
+
+def as_rule(table: Array) -> Rule:
+    return Deterministic(table) if is_function(table) else Table(table)
 
 
 def is_function(table: Array) -> bool:

@@ -32,6 +32,10 @@ class NoisyMax(Rule):
         return "noisy"
 
     @property
+    def is_factorised(self) -> bool:
+        return True
+
+    @property
     def resting_state(self) -> int:
         return self.grades[0]
 
@@ -118,12 +122,11 @@ class NoisyMax(Rule):
             table = _for_every_pair(table, effect)
         return self._by_state(table)
 
-    def rows(self, causes: Sequence[Array]) -> Array:
-        """The node's distribution in each case, given each parent's states in those cases."""
+    def chances(self, causes: Sequence[Array], states: Array) -> Array:
         table = self.leak
-        for effect, states in zip(self.effects, causes, strict=True):
-            table = highest_of(table, effect[states])
-        return self._by_state(table)
+        for effect, own in zip(self.effects, causes, strict=True):
+            table = highest_of(table, effect[own])
+        return self._by_state(table)[np.arange(len(states)), states]
 
     def _by_state(self, table: Array) -> Array:
         return table[:, np.argsort(self.grades)]

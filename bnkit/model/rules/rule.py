@@ -92,6 +92,19 @@ class Rule(ABC):
         return [self.table(family)]
 
     @property
+    def is_factorised(self) -> bool:
+        """Then its table may be too large to write out, and it has `chances` of its own."""
+        return False
+
+    def chances(self, causes: Sequence[Array], states: Array) -> Array:
+        """Of the node's state in each case, given each parent's states in those cases."""
+        raise NotImplementedError
+
+    def states_for(self, family: Family, causes: Sequence[Array]) -> Array:
+        """The most probable in each case, which for a deterministic rule is the only one."""
+        return self.table(family).argmax(axis=1)[np.ravel_multi_index(tuple(causes), family.sizes)]
+
+    @property
     def resting_state(self) -> int | None:
         """The state, if any, which shows that every link of the chain is in its first state."""
         return None

@@ -11,6 +11,7 @@ from bnkit.model.expressions.rewriting import with_constant_tests_spelt_out
 from bnkit.model.expressions.tabulating import tabulate
 from bnkit.model.family import Family
 from bnkit.model.rules import Formula, Rule
+from bnkit.model.variable import Variable
 
 
 def _parents(keys: Keys, names: Collection[str]) -> list[str]:
@@ -24,8 +25,10 @@ def _read(source: Source) -> tuple[tuple[str, ...], Rule]:
     text, family = source.keys["formula"].value, source.family
     if source.version == 1:
         text = with_constant_tests_spelt_out(text, [parent.name for parent in family.parents])
-    states, table = tabulate(Expression(text), family)
-    return states, Formula(table, text)
+    states, diagram = tabulate(Expression(text), family)
+    rule = Formula(text, diagram, len(states))
+    rule.require_room(Family(Variable(family.variable.name, states), family.parents))
+    return states, rule
 
 
 def _write(rule: Formula, family: Family) -> dict[str, Any]:

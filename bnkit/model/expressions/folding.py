@@ -1,0 +1,118 @@
+"""A formula as a sequence of small operations, so that a long sum takes in one term at a time."""
+
+import ast
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from bnkit.errors import NetworkError
+from bnkit.model.expressions.evaluating import (
+    MOST_DEPTH,
+    Compiler,
+    Evaluator,
+    as_number,
+    bounded,
+    unless_failed,
+)
+from bnkit.model.expressions.expression import Expression
+from bnkit.model.variable import Variable
+
+_FEW_PARENTS = 2  # a part with no more is evaluated whole
+
+Fold = Callable[[Any, Any], Any]
+
+
+class Operation(NamedTuple):
+    """A case holds the parents' values, and then each operation's."""
+
+    evaluate: Evaluator
+    reads: frozenset[int]  # places in the case
+    turn: int  # the last parent that it waits for
+
+
+def operations_of(
+    expression: Expression, parents: Sequence[Variable], folds: bool
+) -> list[Operation]:
+    """The last gives the result. Unless it `folds`, that is the only one."""
+    builder = _Builder(expression, parents)
+    if folds:
+        builder.place_of(expression.tree, 0)
+    else:
+        builder.add(builder.compiler.compile(expression.tree, 0), set(range(len(parents))))
+    return builder.operations
+
+
+class _Builder:
+    def __init__(self, expression: Expression, parents: Sequence[Variable]) -> None:
+        self.compiler, self._expression = Compiler(expression, parents), expression
+        self._places = {parent.name: at for at, parent in enumerate(parents)}
+        self.operations: list[Operation] = []
+
+    def add(self, evaluate: Evaluator, reads: set[int]) -> int:
+        turn = max(map(self._turn, reads), default=0)
+        self.operations.append(Operation(evaluate, frozenset(reads), turn))
+        return len(self._places) + len(self.operations) - 1
+
+    def place_of(self, part: ast.expr, depth: int) -> int:
+        if depth > MOST_DEPTH:
+            raise NetworkError(f"a formula may nest at most {MOST_DEPTH} deep")
+        reads = self._parents_in(part)
+        if len(reads) > _FEW_PARENTS and (chain := _chain(part)):
+            places = [self.place_of(term, depth + 1) for term in chain[1]]
+            total, *others = sorted(places, key=self._turn)
+            for other in others:
+                total = self.add(_folding(chain[0], total, other), {total, other})
+            return total
+        if len(reads) > _FEW_PARENTS:
+            reads = set()
+            for child in filter(
+                lambda child: isinstance(child, ast.expr), ast.iter_child_nodes(part)
+            ):
+                assert isinstance(child, ast.expr)
+                own = self._parents_in(child)
+                if len(own) > _FEW_PARENTS and not isinstance(
+                    child, ast.Tuple | ast.List | ast.Set
+                ):
+                    self.compiler.known[child] = self.place_of(child, depth + 1)
+                    own = {self.compiler.known[child]}
+                reads |= own
+        return self.add(self.compiler.compile(part, depth), reads)
+
+    def _turn(self, place: int) -> int:
+        count = len(self._places)
+        return place if place < count else self.operations[place - count].turn
+
+    def _parents_in(self, part: ast.expr) -> set[int]:
+        names = (self._expression.name_of(p) for p in ast.walk(part) if isinstance(p, ast.Name))
+        return {self._places[name] for name in names if name in self._places}
+
+
+def _folding(fold: Fold, first: int, second: int) -> Evaluator:
+    def folded(case: Sequence[Any]) -> Any:
+        return bounded(fold(*(as_number(unless_failed(case[at])) for at in (first, second))))
+
+    return folded
+
+
+def _chain(part: ast.expr) -> tuple[Fold, list[ast.expr]] | None:
+    """The terms of a sum, or of anything else that may be taken in any order."""
+    match part:
+        case ast.BinOp(op=ast.Add() | ast.Sub()):
+            return operator.add, _terms(part, (ast.Add, ast.Sub))
+        case ast.BinOp(op=ast.Mult()):
+            return operator.mul, _terms(part, (ast.Mult,))
+        case ast.BoolOp(op, values):
+            gather = all if isinstance(op, ast.And) else any
+            return (lambda *pair: gather(pair)), values
+        case ast.Call(ast.Name("min" | "max" as name), arguments, []) if len(arguments) > 1:
+            return (min if name == "min" else max), arguments
+    return None
+
+
+def _terms(part: ast.expr, operators: tuple[type, ...]) -> list[ast.expr]:
+    terms = []
+    while isinstance(part, ast.BinOp) and isinstance(part.op, operators):
+        is_taken_away = isinstance(part.op, ast.Sub)
+        terms.append(ast.UnaryOp(ast.USub(), part.right) if is_taken_away else part.right)
+        part = part.left
+    return [part, *reversed(terms)]
