@@ -25,8 +25,10 @@ KERNEL_FOLDERS = ("runtime", "engine", "inference/approximate", "learning/search
 
 # Work is counted in terms: a multiplication and an addition, or anything that costs as much.
 _SECONDS_PER_TERM = 1e-6
-_PATIENCE_BEFORE_COMPILING = 3.0
-_PATIENCE_BEFORE_LOADING = 0.4
+# A job that stays under the patience is interpreted on every run, so none is far over the 0.4 s that
+# loading compiled code takes. Only the planner takes long enough to compile to be worth more.
+_PATIENCE_WITH_THE_PLANNER = 1.5
+_PATIENCE = 0.4
 _PATIENCE_WITH_NUMBA_RUNNING = 0.01
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
@@ -53,6 +55,13 @@ def inlined(function: Function) -> Function:
     return function
 
 
+class _Account:
+    seconds = 0.0
+
+
+_planning = _Account()
+
+
 class Kernel:
     """A function that Python calls, compiled by numba once it has enough work to do."""
 
@@ -62,19 +71,22 @@ class Kernel:
     def __init__(
         self,
         function: Callable[..., Any],
+        *,
         same_types: bool = False,
         vectorised: bool = False,
         allocates: bool = True,
+        plans: bool = False,
     ) -> None:
         """`same_types` promises that every call has them, which saves numba's look at each array.
 
         Only a `vectorised` kernel has its loops unrolled and put on vector instructions. That takes
-        time to compile, and slows a loop of a few turns. One that `allocates` nothing is quicker to call.
+        time to compile, and slows a loop of a few turns. One that `allocates` nothing is quicker to
+        call. One that `plans` has the planner in it.
         """
         self._function, self._same_types, self._vectorised = function, same_types, vectorised
-        self._allocates = allocates
+        self._allocates, self._plans = allocates, plans
         self.compiled: Callable[..., Any] | None = None
-        self._seconds_interpreted = 0.0
+        self._interpreted = _planning if plans else _Account()
 
     @staticmethod
     @contextmanager
@@ -89,13 +101,14 @@ class Kernel:
         """How many more terms are quicker to interpret than to compile for."""
         if self.compiled is not None or self.mode != "auto":
             return np.inf
-        if not self._is_on_disk:
-            patience = _PATIENCE_BEFORE_COMPILING
-        elif Kernel._numba_running:
-            patience = _PATIENCE_WITH_NUMBA_RUNNING
-        else:
-            patience = _PATIENCE_BEFORE_LOADING
-        return (patience - self._seconds_interpreted) / _SECONDS_PER_TERM
+        patience = _PATIENCE_WITH_THE_PLANNER if self._plans else _PATIENCE
+        if self._is_on_disk:
+            patience = _PATIENCE_WITH_NUMBA_RUNNING if Kernel._numba_running else _PATIENCE
+        return (patience - self._interpreted.seconds) / _SECONDS_PER_TERM
+
+    def can_wait(self, terms: float) -> bool:
+        """Whether a call of so many terms is no reason to compile it yet."""
+        return self.compiled is None and self.mode == "auto" and terms < self.allowance()
 
     def sized(self, terms: float) -> Callable[..., Any]:
         """The function, at the speed that suits a call of about so many terms."""
@@ -111,7 +124,7 @@ class Kernel:
         started = time.perf_counter()
         with np.errstate(all="ignore"):
             result = self._function(*arguments)
-        self._seconds_interpreted += time.perf_counter() - started
+        self._interpreted.seconds += time.perf_counter() - started
         return result
 
     @property
@@ -140,7 +153,7 @@ class Kernel:
             while _unregistered:
                 helper, options = _unregistered.pop()
                 register_jitable(pipeline_class=HelperCompiler, **_OPTIONS, **options)(helper)
-        Kernel._numba_running = True
+        Kernel._numba_running, self._interpreted.seconds = True, 0.0
         twin = types.FunctionType(self._function.__code__, self._function.__globals__)
         twin.__qualname__ = self._cache_name
         compiler = VectorCompiler if self._vectorised else ScalarCompiler

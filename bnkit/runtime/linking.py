@@ -1,7 +1,7 @@
-"""How numba compiles a kernel's helpers: to code that is only ever linked into a kernel.
+"""How numba compiles a kernel: each helper once, and all of them optimised together, once.
 
-Left alone, it would optimise each helper and turn it into machine code, and do both again in every
-caller. That is half of the time of a first large query.
+Left alone, it would compile a helper again for each kind of caller, turn it into machine code, and
+optimise it again inside every caller. That is over half of the wait for a first large job.
 """
 
 import gc
@@ -13,7 +13,7 @@ from numba.core.compiler import Compiler
 
 
 class _NoMachineCode:
-    """Stands in for the code generator, which would look for the helper's address."""
+    """Stands in for the code generator, which would look for a helper's address."""
 
     def __init__(self, codegen: Any) -> None:
         self._codegen = codegen
@@ -25,14 +25,25 @@ class _NoMachineCode:
         pass
 
 
-class _HelperLibrary(JITCodeLibrary):
+class _Library(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        pass
 
-    def _finalize_final_module(self) -> None:
+class _HelperLibrary(_Library):
+    is_inlined = False
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if (
+                self.is_inlined
+                and not function.is_declaration
+                and "noinline" not in function.attributes
+            ):
+                function.attributes.add("alwaysinline")
+        super().add_ir_module(module)
+
+    def finalize(self) -> None:
         self._finalized = True
 
     def get_pointer_to_function(self, _name: str) -> int:
@@ -40,15 +51,16 @@ class _HelperLibrary(JITCodeLibrary):
         return 0
 
 
-class HelperCompiler(Compiler):
-    def compile_extra(self, function: Any) -> Any:
-        codegen = _NoMachineCode(self.state.targetctx.codegen())
-        self.state.library = _HelperLibrary(codegen, function.__qualname__)
-        return super().compile_extra(function)
-
-
-class _KernelLibrary(JITCodeLibrary):
+class _KernelLibrary(_Library):
     vectorises = True
+
+    def finalize(self) -> None:
+        linked: list[Any] = self._linking_libraries
+        for library in linked:  # it grows, with callers before those that they call
+            if isinstance(library, _HelperLibrary):
+                linked += library._linking_libraries
+        self._linking_libraries = list(dict.fromkeys(reversed(linked)))[::-1]
+        super().finalize()
 
     def _optimize_final_module(self) -> None:
         # Private helpers lose the arguments that they do not read, and go once they are inlined.
@@ -64,21 +76,36 @@ class _KernelLibrary(JITCodeLibrary):
         passes.run(self._final_module, builder)
 
 
-class VectorCompiler(Compiler):
+class _Compiler(Compiler):
+    def _compile_into(self, library: _Library, function: Any) -> Any:
+        # What a function calls is compiled once for each set of its flags, so they are made alike.
+        flags = self.state.flags = self.state.flags.copy()
+        flags.nrt, flags.forceinline, self.state.library = True, False, library
+        return super().compile_extra(function)
+
+
+class HelperCompiler(_Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        codegen = _NoMachineCode(self.state.targetctx.codegen())
+        library = _HelperLibrary(codegen, function.__qualname__)
+        library.is_inlined = self.state.flags.forceinline
+        return self._compile_into(library, function)
+
+
+class VectorCompiler(_Compiler):
     vectorises = True
 
     def compile_extra(self, function: Any) -> Any:
         library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
-        library.vectorises, self.state.library = self.vectorises, library
+        library.vectorises = self.vectorises
         library.enable_object_caching()
-        # Compiling makes millions of objects and frees few, so collections would only look at them.
-        was_collecting = gc.isenabled()
-        gc.disable()
+        # Full collections would go through millions of numba's objects, again and again.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(50_000, 3, 10**6)
         try:
-            return super().compile_extra(function)
+            return self._compile_into(library, function)
         finally:
-            if was_collecting:
-                gc.enable()
+            gc.set_threshold(*thresholds)
 
 
 class ScalarCompiler(VectorCompiler):

@@ -1,5 +1,7 @@
 """Counting rows into the cells of families, for the samplers and for learning alike."""
 
+from functools import partial
+
 import numpy as np
 
 from bnkit.runtime.arrays import Array
@@ -44,7 +46,7 @@ def count_family(
             counts[at // _COPIES] += tally[at]
 
 
-@Kernel
+@partial(Kernel, vectorised=True)
 def _count_families(
     codes: Array, weights: Array, sizes: Array, families: Array, starts: Array, cell_starts: Array
 ) -> Array:

@@ -58,10 +58,10 @@ def answer(
     return READY, plan.cells, answer_of(plan.loops, space.values, space.logs, scales, posterior)[0]
 
 
-def _answer_again(
+def _answer_by_plan(
     factors: Factors, space: Space, _limits: Limits, loops: Loops, findings: Array, posterior: Array
 ) -> Outcome:
-    """As `answer`, by a kept plan in which every variable is weighted."""
+    """As `answer`, by a plan that is made already. It may have weights for the findings."""
     if cells_of(loops) > len(space.values):
         return NEEDS_ROOM, cells_of(loops), 0.0
     load_findings(factors, findings, space.values, space.logs)
@@ -125,8 +125,8 @@ def _best_states(
     return READY, 0.0, run_and_trace(steps, loops, space, scales, only_maxima, np.empty(0), states)
 
 
-joint = Kernel(answer, same_types=True)
-kept_joint = Kernel(_answer_again, same_types=True, allocates=False)
+joint = Kernel(answer, same_types=True, plans=True)
+by_plan = Kernel(_answer_by_plan, same_types=True, allocates=False)
 all_marginals = Kernel(_all_marginals, same_types=True, allocates=False)
 best_states = Kernel(_best_states, same_types=True)
 

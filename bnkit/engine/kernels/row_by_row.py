@@ -1,6 +1,7 @@
 """A plan for each row, which pays where a row's own findings cut a large network into pieces."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +64,7 @@ def _end_of_turn(rows: Rows) -> Outcome:
     return READY, 0.0, least
 
 
-@Kernel
+@partial(Kernel, plans=True)
 def score_rows(
     factors: Factors,
     space: Space,
@@ -85,7 +86,7 @@ def score_rows(
     return _end_of_turn(rows)
 
 
-@Kernel
+@partial(Kernel, plans=True)
 def expect_rows(
     factors: Factors,
     space: Space,
@@ -139,7 +140,7 @@ def _add_counts(space: Space, counts: Array) -> bool:
     return True
 
 
-@Kernel
+@partial(Kernel, plans=True)
 def complete_rows(
     factors: Factors,
     space: Space,

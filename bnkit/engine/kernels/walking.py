@@ -1,6 +1,7 @@
 """Drawing cases forwards through the tables, parents first."""
 
 from collections.abc import Mapping
+from functools import partial
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ class _Route(NamedTuple):
     log_ratios: Array  # what each cell adds to a case's log weight, likewise
 
 
-@Kernel
+@partial(Kernel, vectorised=True)
 def _walk(factors: Factors, route: _Route, draws: Array, codes: Array, log_weights: Array) -> None:
     """For all cases at once. `codes` is (variables, cases), and `draws` has a row for each one drawn."""
     rows, used = np.empty(codes.shape[1], np.uint32), 0

@@ -31,7 +31,8 @@ FIRST, SECOND, STAYS = 0, 1, 2
 _WEIGHTED_FILL, _SMALLEST_TABLE, _PLAIN_FILL = 0, 1, 2
 _TERMS_PER_EDGE = 150.0  # what handling one edge of the graph costs, in terms of arithmetic
 _MOST_SEARCH_TERMS = 4e8
-_HOPELESS = 100.0  # this many times over a limit, no other order will fit
+_HOPELESS = 100.0  # this many times over the memory limit, no other order will fit
+_FAR_OVER = 20.0  # the other two rules will not mend so much
 _NEVER = math.inf
 
 
@@ -88,7 +89,7 @@ def best_order(unknowns: Unknowns, effort: float, limits: Limits) -> Order:
         spent += cost
         if best.cells > limits.cells * _HOPELESS or limits.patience < best.work <= limits.work:
             return best
-        if best.work > limits.work * (_HOPELESS if attempt < 3 else 1):
+        if best.work > limits.work * (_FAR_OVER if attempt < 3 else 1):
             return best
         if spent + cost > min(effort * best.work, _MOST_SEARCH_TERMS) or count < 3:
             return best

@@ -16,8 +16,9 @@ PLANNING_TERMS = 60  # what planning costs for each variable, in terms of arithm
 
 _REUSED = 30.0  # the effort that is worth spending on a plan that is kept
 _MOST_KEPT_PLANS = 8
+_SEARCHED_IN_A_TERM = 10  # units of effort, in the time of one interpreted term
 
-_make_plan = Kernel(make_plan)
+_make_plan = Kernel(make_plan, plans=True)
 
 
 class Planner:
@@ -46,7 +47,8 @@ class Planner:
         """A plan that is READY, or else TOO_LARGE and empty."""
         run = _make_plan.sized(PLANNING_TERMS * self._size)
         while True:
-            limits = Limits(cell_limit() / copies, float(most_work), _make_plan.allowance())
+            patience = _make_plan.allowance() * _SEARCHED_IN_A_TERM / effort
+            limits = Limits(cell_limit() / copies, float(most_work), patience)
             plan: Plan = run(self._factors, codes, asked, kind, effort, limits)
             if plan.status != TOO_LONG:
                 return plan

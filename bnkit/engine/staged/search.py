@@ -30,7 +30,7 @@ _COST_OF_SLICE = 5e5
 _COMFORTABLE_CELLS = 2**26  # more memory is taken only where it saves much time
 _WORTH_MEMORY = 1.15  # a slice that halves the memory and adds less work than this is taken
 
-_best_order = Kernel(best_order)
+_best_order = Kernel(best_order, plans=True)
 
 
 class Needs(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bnkit.engine.kernels import questions
-from bnkit.engine.limits import NEEDS_STAGES, require_room
+from bnkit.engine.limits import NEEDS_STAGES, READY, require_room
 from bnkit.engine.planning.plan import JOINT
 from bnkit.engine.planning.planner import PLANNING_TERMS
 from bnkit.engine.request import Request
@@ -24,8 +24,14 @@ def solve(lowered: Lowered, findings: Findings, asked: list[int], kind: int) -> 
         require_room(cells)
     posterior = np.empty(cells)
     codes, positions = lowered.encode(findings), np.array(asked, np.int64)
-    question, terms = (codes, positions, kind, posterior), PLANNING_TERMS * lowered.size
-    log_total = lowered.engine.run(questions.joint, question, terms, findings.soft)
+    terms, log_total = PLANNING_TERMS * lowered.size, NEEDS_STAGES
+    if not questions.joint.can_wait(terms):
+        question = codes, positions, kind, posterior
+        log_total = lowered.engine.run(questions.joint, question, terms, findings.soft)
+    elif (plan := lowered.plans.small(Request(codes, positions, kind))).status == READY:
+        # The same plan, but its steps can be compiled without a wait for the planner.
+        planned = plan.loops, codes, posterior
+        log_total = lowered.engine.run(questions.by_plan, planned, plan.work, findings.soft)
     if log_total == NEEDS_STAGES:
         program = lowered.plans.program(Request(codes, positions, kind))
         log_total = lowered.engine.run(staged.joint, (program, codes, posterior), 0, findings.soft)

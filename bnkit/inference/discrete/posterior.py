@@ -20,7 +20,7 @@ def posterior(lowered: Lowered, findings: Findings, targets: list[int]) -> Array
     if len(targets) == 1 and findings.hard and (plan := lowered.plans.for_target(targets[0])):
         probabilities = np.empty(lowered.sizes[targets[0]])
         question = plan.loops, lowered.encode(findings), probabilities
-        log_total = lowered.engine.run(questions.kept_joint, question, plan.work, findings.soft)
+        log_total = lowered.engine.run(questions.by_plan, question, plan.work, findings.soft)
     else:
         softened = lowered.soften(findings, targets)
         probabilities, log_total = solve(lowered, softened, targets, POSTERIOR)

@@ -4,6 +4,7 @@
 back as -inf is impossible.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -174,15 +175,25 @@ def _shared_plan(
     # What every case shows may be summed or maximised alike. Maxima leave the order more freedom.
     shown = np.flatnonzero(codes.min(axis=1) >= 0) if kind == MAXIMUM else NOTHING
     shared = (np.union1d(asked, shown), MAXIMUM) if kind == MAXIMUM else (asked, JOINT)
-    plan = lowered.planner.kept_plan(weighted, *shared, _MOST_LANE_TERMS)
-    if plan.status != READY or plan.cells > min(_MOST_LANE_CELLS, cell_limit() / (3 * WIDTH)):
-        return weighted, None
-    if plan.work < _STEP_PLANNED * (10 + lowered.size / 5):
+    most_cells = min(_MOST_LANE_CELLS, cell_limit() / (3 * WIDTH))
+
+    def plan_within(terms: float) -> Plan | None:
+        if len(lowered.factors.values) > min(most_cells, 2 * terms):
+            return None
+        plan = lowered.planner.kept_plan(weighted, *shared, 2.0 ** math.ceil(math.log2(terms)))
+        return (
+            plan
+            if plan.status == READY and plan.cells <= most_cells and plan.work < terms
+            else None
+        )
+
+    least_alone = _STEP_PLANNED * (5 + lowered.size / 10)
+    if plan := plan_within(least_alone):
         return weighted, plan
     cases = [codes[:, row].copy() for row in (0, count // 2, -1)]
     samples = [lowered.plans.small(Request(case, asked[case[asked] < 0], kind)) for case in cases]
     alone = [_TERM_ALONE * each.work + _STEP_PLANNED * len(each.loops.bounds) for each in samples]
-    return weighted, plan if plan.work < np.mean(alone) else None
+    return weighted, plan_within(min(least_alone + sum(alone) / len(alone), _MOST_LANE_TERMS))
 
 
 def _spread(

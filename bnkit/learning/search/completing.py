@@ -29,8 +29,8 @@ def completed(model: Model, counted: Cases, cases: Cases, random: np.random.Gene
     blank = Model(tuple(Node(node.variable, node.parents) for node in model.nodes))
     columns = dict(zip(model.names, model.names, strict=True))
     lowered = solver_for(fit_cases(blank, LocalStream(lambda: [counted]), columns, "")[0])
-    blocks = []
-    for span in spans(cases.size, _CELLS_AT_ONCE // lowered.size):
-        codes = np.ascontiguousarray(cases.codes[:, span])
-        blocks.append(rows.complete(lowered, codes, np.arange(lowered.size), random)[0])
-    return cases._replace(codes=np.hstack(blocks))
+    codes, gapped = cases.codes.copy(), np.flatnonzero(cases.codes.min(axis=0) < 0)
+    for span in spans(len(gapped), _CELLS_AT_ONCE // lowered.size):
+        block = np.ascontiguousarray(codes[:, gapped[span]])
+        codes[:, gapped[span]] = rows.complete(lowered, block, np.arange(lowered.size), random)[0]
+    return cases._replace(codes=codes)

@@ -1,6 +1,7 @@
 """The score of a node with its parents, and with each other node as one more parent."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -143,7 +144,7 @@ def members(nodes: int) -> list[int]:
     return found
 
 
-@Kernel
+@partial(Kernel, vectorised=True)
 def _count_with_flags(
     held: _Rows, family: Array, start: int, stop: int, may_skip: bool, counts: _Counts
 ) -> int:
@@ -189,7 +190,7 @@ def _add_flags(rows: Array, cells: Array, weights: Array, flags: Array, joint: A
             joint[at, flag] += pending[at, flag]
 
 
-@Kernel
+@partial(Kernel, vectorised=True)
 def _score_all(counts: _Counts, scoring: _Scoring, child: int, scores: Array) -> None:
     """Each candidate's score, and last that of the family as it is."""
     (own, joint), (sizes, flag_start, penalty, strength, n_log_n) = counts, scoring
