@@ -1,5 +1,3 @@
-import sys
+from bnkit.cli import run
 
-from bnkit.cli import main
-
-sys.exit(main())
+run()

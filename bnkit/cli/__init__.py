@@ -1,5 +1,6 @@
 """The command line: the only code that prints."""
 
+import gc
 import os
 import sys
 import warnings
@@ -10,7 +11,15 @@ from bnkit.cli.app import app
 from bnkit.cli.output import showing_progress, tell
 from bnkit.errors import BnkitError, BnkitWarning
 
-__all__ = ["asking", "files", "learning", "main"]
+__all__ = ["asking", "files", "learning", "main", "run"]
+
+
+def run() -> None:
+    """The program. Its imports leave a million objects that the collector need never look at."""
+    gc.set_threshold(100_000, 20, 20)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -2,10 +2,10 @@
 
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from bnkit.errors import suggestion
+from bnkit.errors import NetworkError, suggestion
 from bnkit.formats.declaration import Declaration
 from bnkit.formats.native.nodes import NodeReader
 from bnkit.formats.native.scenarios import with_scenarios
@@ -23,7 +23,7 @@ from bnkit.formats.native.schema import (
     noting,
 )
 from bnkit.formats.native.search import read_search
-from bnkit.formats.native.tree import Item, Problems, from_python, parse
+from bnkit.formats.native.tree import Item, Problems, from_python, parse, parse_quickly
 from bnkit.model.checks import NO_NODES, check_counts
 from bnkit.model.model import Model
 from bnkit.model.options import OPTION_NAMES, Learning, Reading
@@ -44,8 +44,11 @@ def _collector_paused() -> Iterator[None]:
 
 
 def read(text: str, source: str) -> Declaration:
-    problems = Problems(source)
     with _collector_paused():
+        with suppress(NetworkError):
+            problems = Problems(source)
+            return _declaration(parse_quickly(text, problems), problems)
+        problems = Problems(source)
         return _declaration(parse(text, problems), problems)
 
 

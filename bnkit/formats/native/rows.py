@@ -12,7 +12,7 @@ from bnkit.formats.native.schema import (
     as_fraction,
     as_number,
 )
-from bnkit.formats.native.tree import Item, Problems, record
+from bnkit.formats.native.tree import Item, Numbers, Problems, record
 from bnkit.model.distributions import faulty_rows, rescaled
 from bnkit.model.family import Family
 from bnkit.model.variable import Variable
@@ -71,6 +71,8 @@ def read_chance(item: Item) -> float:
 
 
 def _read_rows(rows: list[Item], variable: Variable, problems: Problems, filler: float) -> Array:
+    if (plain := _plain_numbers(rows, len(variable.states))) is not None:
+        return plain
     numbers = np.full((max(len(rows), 1), len(variable.states)), filler, float)
     for position, row in enumerate(rows):
         try:
@@ -78,6 +80,18 @@ def _read_rows(rows: list[Item], variable: Variable, problems: Problems, filler:
         except Fault as fault:
             problems.add(fault.item.place, f"{variable.name}: {fault}")
     return numbers
+
+
+def _plain_numbers(rows: list[Item], size: int) -> Array | None:
+    """All at once, if every row is a list of so many finite numbers."""
+    texts = [r.text for r in rows if isinstance(r, Numbers) and r.text.count(",") == size - 1]
+    if not rows or len(texts) < len(rows):
+        return None
+    try:
+        numbers = np.array(",".join(texts).split(","), float).reshape(-1, size)
+    except ValueError:
+        return None
+    return numbers if np.isfinite(numbers).all() else None
 
 
 def _read_row(row: Item, variable: Variable) -> list[float]:
@@ -139,10 +153,14 @@ def _select_rows(
         example = record(parent.states[0] for parent in parents)
         raise Fault(item, f"label each row with the parents' states, as in `{example}: [...]`")
     chosen, faults_before = np.full(count, -1), len(problems)
+    usual = _usual_keys(family) if len(item.value) > count / 8 else []
+    if usual == list(item.value) and usual:
+        return list(item.value.values()), np.arange(count)
+    places = dict(zip(usual, itertools.count()))
     strides = [count // span for span in itertools.accumulate(sizes, lambda a, b: a * b)]
     for position, (key, row) in enumerate(item.value.items()):
         try:
-            cells = _matching_rows(row.key, key, parents, strides)
+            cells = places[key] if key in places else _matching_rows(row.key, key, parents, strides)
             if isinstance(cells, int) and chosen[cells] < 0:
                 chosen[cells] = position
                 continue
@@ -168,6 +186,13 @@ def _select_rows(
             f"(states of {listing(parent.name for parent in parents)}; {ANY} is any state)",
         )
     return list(item.value.values()), chosen
+
+
+def _usual_keys(family: Family) -> list[str]:
+    """Each row's key as it is saved, unless some state needs quotes."""
+    states = [state for parent in family.parents for state in parent.states]
+    is_plain = record(states) == ", ".join(states)
+    return list(map(", ".join, family.row_labels())) if is_plain else []
 
 
 def _matching_rows(

@@ -1,7 +1,7 @@
 """YAML text, or Python values, as a tree of text in which everything knows its place."""
 
 import re
-from collections.abc import Iterable, KeysView, Mapping, Set
+from collections.abc import Iterable, KeysView, Mapping, Sequence, Set
 from typing import Any
 
 import yaml
@@ -12,6 +12,8 @@ from bnkit.model.labels import label_of
 MOST_DEPTH = 20
 MOST_ALIASED_ITEMS = 2_000_000
 
+_NUMBERS = re.compile(r": \[([0-9][-+0-9.eE, ]*)\]")
+_STAND_IN = "\ue000"  # a character for private use
 _NEEDS_QUOTES = re.compile(r"""(?:^|[\[{,:-])\s*([>|*&!%@`][^\s,:\]}]*)""")
 
 
@@ -35,6 +37,24 @@ class Quoted(Item):
     """Text that is surely meant as it stands, even if it is empty or has spaces in it."""
 
     __slots__ = ()
+
+
+class Numbers(Item):
+    """A list that looks like plain numbers. It is split into items only if its value is read."""
+
+    __slots__ = ("text",)
+
+    def __init__(self, text: str, place: Any) -> None:
+        self.text, self.place, self.own_key = text, place, None
+
+    def __getattr__(self, name: str) -> list[Item]:
+        if name != "value":
+            raise AttributeError(name)
+        parts = [part.strip() for part in self.text.split(",")]
+        if not all(part[:1].isdigit() for part in parts):
+            raise NetworkError("this must be parsed in full")
+        self.value = [Item(part, self.place) for part in parts]
+        return list(self.value)
 
 
 class Problems:
@@ -62,9 +82,25 @@ class Problems:
         return NetworkError("\n".join(dict.fromkeys(text for _, _, text in sorted(self._found))))
 
 
+def parse_quickly(text: str, problems: Problems) -> Item:
+    """As `parse`, with a stand-in for each list of numbers, which is most of a large file.
+
+    Its places are rough, so after any NetworkError the text must be parsed in full.
+    """
+    pieces = _NUMBERS.split(text)
+    lists = pieces[1::2]
+    pieces[1::2] = [f": {_STAND_IN}{number} " for number in range(len(lists))]
+    try:
+        if _STAND_IN not in text and not re.search(r"\\(?:u|U0000)[eE]000", text):
+            return _build(_events("".join(pieces)), problems, lists)
+    except (yaml.YAMLError, ValueError):
+        pass
+    raise NetworkError("this must be parsed in full")
+
+
 def parse(text: str, problems: Problems) -> Item:
     try:
-        return _build(yaml.parse(text, Loader=yaml.CBaseLoader), problems)
+        return _build(_events(text), problems)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         assert mark is not None
@@ -83,7 +119,11 @@ def parse(text: str, problems: Problems) -> Item:
     raise problems.error()
 
 
-def _build(events: Iterable[Any], problems: Problems) -> Item:
+def _events(text: str) -> Iterable[Any]:
+    return iter(yaml.CBaseLoader(text).get_event, None)
+
+
+def _build(events: Iterable[Any], problems: Problems, lists: Sequence[str] = ()) -> Item:
     """Build from events, as the library's own composer recurses and expands without limit."""
     documents = Item([], "")
     open_items, anchors, count, aliased = [(documents, [], None, 0)], {}, 0, 0  # type: ignore[var-annotated]
@@ -92,7 +132,12 @@ def _build(events: Iterable[Any], problems: Problems) -> Item:
         kind, count = type(event), count + 1
         if getattr(event, "tag", None):
             problems.add(event.start_mark, f"the YAML tag {event.tag} is not allowed; quote text")
-        if kind is yaml.ScalarEvent:
+        if kind is yaml.ScalarEvent and lists and _STAND_IN in event.value:
+            if event.style or not event.value[1:].isdecimal():
+                raise NetworkError("the list was part of some text")
+            children.append(Numbers(lists[int(event.value[1:])], event.start_mark))
+            count += children[-1].text.count(",") + 2
+        elif kind is yaml.ScalarEvent:
             children.append((Quoted if event.style else Item)(event.value, event.start_mark))
             if event.anchor:
                 anchors[event.anchor] = (event.value, 1)
@@ -141,6 +186,8 @@ def _pair_up(children: list[Item], problems: Problems) -> dict[str, Item]:
             problems.add(key.place, "a key must be text")
         elif key.value in mapping:
             problems.add(key.place, f"the key {key.value!r} is repeated")
+        elif isinstance(item, Numbers):
+            item.own_key, mapping[key.value] = key, item
         elif key.value == "<<" and isinstance(item.value, dict) and _is_alias(item):
             merged = item.value
         else:

@@ -5,7 +5,7 @@ from typing import Any
 from bnkit.formats.native.codecs.codec import Codec, Keys, Rows, Source
 from bnkit.formats.native.rows import ANY, read_counts, read_table
 from bnkit.formats.native.schema import Fault, as_flag, as_labels, as_number, key_labels
-from bnkit.formats.native.tree import record
+from bnkit.formats.native.tree import Numbers, record
 from bnkit.model.family import Family
 from bnkit.model.rules import Deterministic, Forced, Rule, Table
 from bnkit.runtime.arrays import Array
@@ -25,8 +25,10 @@ def _states(keys: Keys) -> tuple[str, ...]:
     """A table that labels its probabilities names the states: a root's keys, or its rows'."""
     if "table" not in keys or not isinstance(keys["table"].value, dict):
         return ()
-    rows = list(keys["table"].value.values())
-    if all(isinstance(row.value, str) and row.value != "uniform" for row in rows):
+    rows = [row for row in keys["table"].value.values() if not isinstance(row, Numbers)]
+    if len(rows) == len(keys["table"].value) and all(
+        isinstance(row.value, str) and row.value != "uniform" for row in rows
+    ):
         return key_labels(keys["table"])
     labelled = [key_labels(row) for row in rows if isinstance(row.value, dict)]
     return max(labelled, key=len, default=())
