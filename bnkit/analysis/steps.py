@@ -1,15 +1,20 @@
 """A plan in words: the product, what was pruned, and each elimination."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from bnkit.engine.limits import READY, too_large
 from bnkit.engine.planning.contractions import INPUTS, OPERANDS, terms_of
+from bnkit.engine.planning.plan import JOINT
 from bnkit.engine.planning.relevance import relevant
 from bnkit.inference.discrete.lowering import Lowered
 from bnkit.model.chain_rule import chain_rule, factor_text
 from bnkit.model.evidence import Findings
+
+_MOST_CELLS = 2**44  # the plan is only read, so the memory limit does not bind it
 
 
 class Elimination(NamedTuple):
@@ -29,10 +34,13 @@ class Steps:
 
 
 def steps_of(lowered: Lowered, findings: Findings, target: int) -> Steps:
-    """Planning is deterministic, so this is the very plan that gives the joint with the evidence."""
+    """The plan that gives the joint with the evidence. A large one is rearranged before it runs."""
     model, asked = lowered.model, np.array([target])
     codes = lowered.encode(lowered.soften(findings, [target]))
-    plan, kept = lowered.planner.plan(codes, asked), relevant(lowered.factors, codes, asked, True)
+    plan = lowered.planner.attempt(codes, asked, JOINT, math.inf, _MOST_CELLS)
+    if plan.status != READY:
+        raise too_large(plan.cells)
+    kept = relevant(lowered.factors, codes, asked, True)
     steps = plan.steps
 
     labels = dict(enumerate(model.names))

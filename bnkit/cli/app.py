@@ -11,6 +11,7 @@ from bnkit.errors import EvidenceError, NetworkError, suggestion
 from bnkit.network import loading
 from bnkit.network.network import Network
 from bnkit.runtime.memory import set_memory_limit
+from bnkit.runtime.time_limit import set_time_limit
 from bnkit.runtime.version import VERSION
 
 app = App(
@@ -42,9 +43,26 @@ Do = Annotated[
         help="NAME=STATE or NAME=A:0.25,B:0.75: force a node, whatever its causes. May be repeated."
     ),
 ]
-MemoryLimit = Annotated[
-    str | None, Parameter(help="The most working memory, such as 8GB. [default: 4GB]")
-]
+
+
+@Parameter(name="*")
+@dataclass
+class Limits:
+    memory_limit: Annotated[
+        str | None, Parameter(help="The most working memory, such as 8GB. [default: 4GB]")
+    ] = None
+    time_limit: Annotated[
+        str | None,
+        Parameter(
+            help="Refuse a question that would take longer, such as 2h or inf. [default: 10min]"
+        ),
+    ] = None
+
+    def apply(self) -> None:
+        if self.memory_limit is not None:
+            set_memory_limit(self.memory_limit)
+        if self.time_limit is not None:
+            set_time_limit(self.time_limit)
 
 
 class Options:
@@ -124,10 +142,9 @@ class Deciding(Options):
 
 
 def open_network(
-    name: str, memory_limit: str | None = None, do: list[str] | None = None, **options: Any
+    name: str, limits: Limits | None = None, do: list[str] | None = None, **options: Any
 ) -> Network:
-    if memory_limit is not None:
-        set_memory_limit(memory_limit)
+    (limits or Limits()).apply()
     if not Path(name).is_file() and not Path(name).suffix:
         if name not in loading.examples():
             raise NetworkError(

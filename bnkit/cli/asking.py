@@ -12,7 +12,7 @@ from bnkit.cli.app import (
     Do,
     Finding,
     Json,
-    MemoryLimit,
+    Limits,
     Method,
     Net,
     Output,
@@ -29,7 +29,9 @@ from bnkit.model.display import probability_text
 from bnkit.model.labels import split_setting
 from bnkit.network.network import Network, model_of
 from bnkit.results.result import text_table
+from bnkit.runtime.time_limit import hurried
 
+_SECONDS_FOR_AN_INTERVAL = 5
 _MOST_INTERVALS = 60
 
 
@@ -45,11 +47,11 @@ def query(
     draw: Annotated[Path | None, Parameter(help="Also draw the posteriors to this file.")] = None,
     do: Do = None,
     method: Method | None = None,
-    memory_limit: MemoryLimit = None,
+    limits: Limits | None = None,
     as_json: Json = False,
 ) -> None:
     """The posterior of a node, or of every node, given findings."""
-    network, options = open_network(net, memory_limit, do), (method or Method()).given()
+    network, options = open_network(net, limits, do), (method or Method()).given()
     if target is not None and is_finding(network, target):
         if strays := [text for text in findings if text in network]:
             raise EvidenceError(
@@ -88,7 +90,8 @@ def _answer(
     intervals, note = None, ""
     if posterior.method == "exact" and len(posterior) <= _MOST_INTERVALS:
         try:
-            intervals = posterior.intervals()
+            with hurried(_SECONDS_FOR_AN_INTERVAL):
+                intervals = posterior.intervals()
             result["interval"] = dict(zip(keys, map(intervals.get, posterior), strict=True))
         except (NetworkError, TooLargeError) as reason:
             note = f"\n({str(reason).partition('. ')[0]})"
@@ -107,11 +110,11 @@ def scenarios(
     plot: Annotated[Path | None, Parameter(help="Also draw the bars to this file.")] = None,
     do: Do = None,
     method: Method | None = None,
-    memory_limit: MemoryLimit = None,
+    limits: Limits | None = None,
     as_json: Json = False,
 ) -> None:
     """The posteriors under each of the network's scenarios, side by side."""
-    network, options = open_network(net, memory_limit, do), (method or Method()).given()
+    network, options = open_network(net, limits, do), (method or Method()).given()
     targets = _names(network, [*nodes, *(target or ())]) or None
     table = network.scenarios(scenario, targets, **options)
     if plot:
@@ -140,11 +143,11 @@ def explain(
         str | None, Parameter(help="The state to explain. [default: the most probable]")
     ] = None,
     do: Do = None,
-    memory_limit: MemoryLimit = None,
+    limits: Limits | None = None,
     as_json: Json = False,
 ) -> None:
     """Why a posterior is what it is: Bayes' rule, each finding's effect, and the steps."""
-    network = open_network(net, memory_limit, do)
+    network = open_network(net, limits, do)
     why = network.explain(target, read_findings(network, findings, scenario), state)
     report(why, why.to_dict(), as_json)
 
@@ -159,11 +162,11 @@ def next_observation(
     cost: Annotated[
         list[str] | None, Parameter(help="NODE=COST for each node that can be observed.")
     ] = None,
-    memory_limit: MemoryLimit = None,
+    limits: Limits | None = None,
     as_json: Json = False,
 ) -> None:
     """Which node to observe next, to learn the most about the target."""
-    network = open_network(net, memory_limit)
+    network = open_network(net, limits)
     settings: Any = [split_setting(text, network) for text in cost or ()]
     if None in settings:
         raise EvidenceError("write a cost as NODE=COST, such as xray=40")
@@ -186,12 +189,12 @@ def sensitivity(
     top: Annotated[int, Parameter(help="How many parameters to show. JSON has them all.")] = 12,
     plot: Annotated[Path | None, Parameter(help="Also draw a tornado plot to this file.")] = None,
     do: Do = None,
-    memory_limit: MemoryLimit = None,
+    limits: Limits | None = None,
     as_json: Json = False,
 ) -> None:
     """The parameters that a posterior depends on most."""
     require_count("top", top, least=1)
-    network = open_network(net, memory_limit, do)
+    network = open_network(net, limits, do)
     if state is None and target not in network:
         target, state = split_setting(target, network) or (target, None)
     if state is None and findings and model_of(network)[target].variable.match(findings[0]) >= 0:
@@ -226,13 +229,13 @@ def predict(
         str, Parameter(help="skip, to leave an impossible row's scores empty.")
     ] = "error",
     reading: Reading | None = None,
-    memory_limit: MemoryLimit = None,
+    limits: Limits | None = None,
     as_json: Json = False,
 ) -> None:
     """Copy a table, adding each row's posterior and decision."""
     options = (deciding or Deciding()).given() | (reading or Reading()).given()
     options["impossible"] = impossible
-    rows = open_network(net, memory_limit).predict_to_file(data, target, output, **options)
+    rows = open_network(net, limits).predict_to_file(data, target, output, **options)
     report(
         f"Wrote {rows:,} scored rows to {output}", {"rows": rows, "output": str(output)}, as_json
     )
@@ -248,10 +251,10 @@ def sample(
     scenario: Scenario = None,
     seed: Annotated[int | None, Parameter(help="The same seed gives the same cases.")] = None,
     do: Do = None,
-    memory_limit: MemoryLimit = None,
+    limits: Limits | None = None,
     as_json: Json = False,
 ) -> None:
     """Draw cases, from the exact posterior if there are findings."""
-    network = open_network(net, memory_limit, do)
+    network = open_network(net, limits, do)
     rows = network.sample_to_file(count, output, read_findings(network, findings, scenario), seed)
     report(f"Wrote {rows:,} cases to {output}", {"rows": rows, "output": str(output)}, as_json)

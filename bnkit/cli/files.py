@@ -9,7 +9,7 @@ from bnkit.cli.app import (
     Do,
     Finding,
     Json,
-    MemoryLimit,
+    Limits,
     Method,
     Net,
     Output,
@@ -97,11 +97,11 @@ def draw(
     font: str | None = None,
     do: Do = None,
     method: Method | None = None,
-    memory_limit: MemoryLimit = None,
+    limits: Limits | None = None,
     as_json: Json = False,
 ) -> None:
     """Draw the network as PNG, SVG or PDF."""
-    network = open_network(net, memory_limit, do)
+    network = open_network(net, limits, do)
     evidence, options = (
         read_findings(network, findings, scenario) or None,
         (method or Method()).given(),

@@ -10,7 +10,7 @@ from bnkit.cli.app import (
     Deciding,
     Json,
     Learning,
-    MemoryLimit,
+    Limits,
     Net,
     Output,
     app,
@@ -23,7 +23,6 @@ from bnkit.formats.files import require_replaceable, require_writable_format
 from bnkit.model.labels import split_setting
 from bnkit.network import loading
 from bnkit.network.network import Network, origin_of
-from bnkit.runtime.memory import set_memory_limit
 
 Arcs = Annotated[list[str] | None, Parameter(help="An arc, as PARENT,CHILD. May be repeated.")]
 Relearn = Annotated[bool, Parameter(help="Learn the expert's tables afresh too.")]
@@ -47,13 +46,13 @@ def fit(
         list[str] | None, Parameter(help="NODE=COLUMN, where their names differ. May be repeated.")
     ] = None,
     learning: Learning | None = None,
-    memory_limit: MemoryLimit = None,
+    limits: Limits | None = None,
     as_json: Json = False,
 ) -> None:
     """Learn a network's tables from data."""
     require_writable_format(output)
     is_update, options = update or decay is not None, (learning or Learning()).given()
-    network = open_network(net, memory_limit, fit=is_update)
+    network = open_network(net, limits, fit=is_update)
     require_replaceable(output, origin_of(network))
     network = network.without_tables() if relearn else network
     settings: Any = [split_setting(text, network) for text in column or ()]
@@ -90,12 +89,12 @@ def learn(
     bootstrap: Annotated[int, Parameter(help="Resamplings, which give each arc a confidence.")] = 0,
     draw: Annotated[Path | None, Parameter(help="Also draw the graph to this file.")] = None,
     learning: Learning | None = None,
-    memory_limit: MemoryLimit = None,
+    limits: Limits | None = None,
     as_json: Json = False,
 ) -> None:
     """Learn the arcs and the tables from data."""
     require_writable_format(output)
-    set_memory_limit(memory_limit)
+    (limits or Limits()).apply()
     required, forbidden = (
         [arc if "->" in arc else fields_of(arc) for arc in arcs or ()] for arcs in (require, forbid)
     )
@@ -148,11 +147,11 @@ def evaluate(
     ] = None,
     deciding: Deciding | None = None,
     learning: Learning | None = None,
-    memory_limit: MemoryLimit = None,
+    limits: Limits | None = None,
     as_json: Json = False,
 ) -> None:
     """Accuracy, log-loss, AUC and the confusion matrix. By default the data is a hold-out."""
-    network = open_network(net, memory_limit, fit=folds is None and test_size is None)
+    network = open_network(net, limits, fit=folds is None and test_size is None)
     network = network.without_tables() if relearn else network
     options = (deciding or Deciding()).given() | (learning or Learning()).given()
     result = network.evaluate(data, target, folds, test_size=test_size, **options)

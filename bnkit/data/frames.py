@@ -16,7 +16,7 @@ from bnkit.data.streams import LocalStream
 from bnkit.data.table import Chunk, ColumnFinder, Places, rows_in_a_chunk
 from bnkit.model.labels import folded, name_of
 from bnkit.runtime.progress import report_progress
-from bnkit.runtime.threads import spans
+from bnkit.runtime.threads import even_spans
 
 
 def describe_index(label: Any) -> str:
@@ -77,7 +77,9 @@ class FrameTable:
         }
 
         def each_span() -> Iterator[slice]:
-            for span in spans(len(frame), rows_in_a_chunk(len(names) + results)) or [slice(0, 0)]:
+            for span in even_spans(len(frame), rows_in_a_chunk(len(names) + results)) or [
+                slice(0, 0)
+            ]:
                 yield span
                 report_progress(f"Reading {self.label}", span.stop, len(frame))
 

@@ -42,7 +42,7 @@ def too_large(cells: float) -> TooLargeError:
     )
 
 
-def too_slow(seconds: float, largest: float = 0) -> TooLargeError:
+def too_slow(seconds: float, largest: float = 0, how_near: str = "about") -> TooLargeError:
     """`largest` is the cells of the plan's largest table, before any slicing."""
     memory = ""
     if largest > cell_limit():
@@ -51,7 +51,7 @@ def too_slow(seconds: float, largest: float = 0) -> TooLargeError:
             f"{describe_cells(cell_limit())}"
         )
     return TooLargeError(
-        f"the best plan found for an exact answer would take about {describe_seconds(seconds)}"
+        f"the best plan found for an exact answer would take {how_near} {describe_seconds(seconds)}"
         f"{memory}; the time limit is {describe_seconds(time_limit())}. {_APPROXIMATE}insist with "
         "bnkit.set_time_limit(), --time-limit or BNKIT_TIME_LIMIT"
     )

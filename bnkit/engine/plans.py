@@ -46,7 +46,7 @@ class Plans:
     def small(self, request: Request, copies: int = 1) -> Plan:
         """Its status says whether there is one. Its work is known in any case."""
         findings, asked, kind = request[:3]
-        return self.planner.attempt(findings, asked, kind, self.most_work, copies)
+        return self.planner.attempt(findings, asked, kind, self.most_work, cell_limit() / copies)
 
     def program(self, request: Request, effort: float = _ONCE) -> Program:
         findings, asked, *rest = request

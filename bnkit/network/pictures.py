@@ -28,6 +28,7 @@ from bnkit.network.cases import findings_in
 from bnkit.network.network import Network, model_of
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.atomic import FilePath
+from bnkit.runtime.time_limit import hurried
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,6 +45,9 @@ class Look(NamedTuple):
     scope: str
     direction: str
     font: str | None
+
+
+_SECONDS_FOR_PRIORS = 10
 
 
 def draw(
@@ -103,9 +107,8 @@ def _add_posteriors(
     (posteriors, accuracy), priors = beliefs(evidence), None
     notes = ["No evidence. Bars are in percent."]
     if findings.nodes:
-        with contextlib.suppress(
-            TooLargeError, NotIdentifiableError
-        ):  # the evidence may cure these
+        # The evidence may be what makes an answer possible.
+        with contextlib.suppress(TooLargeError, NotIdentifiableError), hurried(_SECONDS_FOR_PRIORS):
             priors = beliefs(None)[0]
         notes = [f"Evidence (orange): {findings.describe(model)}"]
         if not accuracy:

@@ -1,6 +1,9 @@
 """Compile every kernel now."""
 
+import itertools
+
 from bnkit.network.loading import example, from_dict, learn
+from bnkit.network.network import Network
 from bnkit.runtime.compiling import Kernel
 
 
@@ -12,18 +15,22 @@ def warm_up(everything: bool = True) -> None:
     with Kernel.compiling_at_once():
         net, evidence = example("asia"), {"xray": "yes", "dysp": "yes"}
         net.query("lung", evidence)
+        net.query("lung")
         net.marginals(evidence)
+        lattice = _lattice()
+        lattice.marginals()
         if not everything:
             return
         net.most_probable(evidence)
+        lattice.most_probable()
         net.sensitivity("lung", "yes", evidence)
         for method in ("weighting", "variational", "loopy"):
             net.query("lung", evidence, method, samples=1000)
         net.query("smoke", {"bronc": "yes"}, "gibbs", samples=4800, block_size=1)
         rows = net.sample(50, evidence, seed=0)
         learn(rows)
-        # Rows so improbable that they underflow take the row-by-row kernels too.
-        rare = {"parents": ["cause"], "states": ["a", "b"], "table": {"_": [1e-150, "rest"]}}
+        # Rows whose tables are too faint to scale take the row-by-row kernels too.
+        rare = {"parents": ["cause"], "states": ["a", "b"], "table": {"_": [1e-170, "rest"]}}
         faint = from_dict(
             {
                 "nodes": {
@@ -36,3 +43,14 @@ def warm_up(everything: bool = True) -> None:
         cases = {"x": ["a", "a"], "y": ["a", None]}
         faint.fit(cases).predict_proba(cases, "cause")
         faint.impute(cases)
+
+
+def _lattice(side: int = 15) -> Network:
+    """Just dense enough for a large plan."""
+    nodes = {}
+    for at in range(side * side):
+        parents = [at - step for step in (1, side) if at >= step and (at % side or step > 1)]
+        keys = itertools.product("ab", repeat=len(parents))
+        rows = {key: [0.2 + 0.3 * key.count("a"), "rest"] for key in keys}
+        nodes[at] = {"states": ["a", "b"], "parents": parents, "table": rows.get((), rows)}
+    return from_dict({"nodes": nodes})

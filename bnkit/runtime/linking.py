@@ -53,9 +53,10 @@ class _HelperLibrary(_Library):
 
 class _KernelLibrary(_Library):
     vectorises = True
+    _linking_libraries: list[Any]
 
     def finalize(self) -> None:
-        linked: list[Any] = self._linking_libraries
+        linked = self._linking_libraries
         for library in linked:  # it grows, with callers before those that they call
             if isinstance(library, _HelperLibrary):
                 linked += library._linking_libraries

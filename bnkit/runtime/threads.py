@@ -114,6 +114,12 @@ def spans(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
+def even_spans(length: int, most: int) -> list[slice]:
+    """As `spans`, but of one size and, unless one will do, a multiple of four, to keep cores busy."""
+    count = 1 if length <= most else 4 * -(-length // (4 * most))
+    return spans(length, -(-length // count) | 1)  # odd, as a power of two would crowd the cache
+
+
 def fork_safe_lock() -> "threading.RLock":
     """A lock that no child process inherits in a held state."""
     lock = threading.RLock()

@@ -143,7 +143,7 @@ def test_evidence_is_a_label():
 def test_a_grid_is_refused_before_allocating(compiled):
     net = grid(60)
     with pytest.raises(
-        bnkit.TooLargeError, match=r"about .* years.*TB of memory.*gibbs.*time_limit"
+        bnkit.TooLargeError, match=r"(about|over) .* years.*TB of memory.*gibbs.*time_limit"
     ):
         net.query("g59_59")
     with pytest.raises(bnkit.TooLargeError):

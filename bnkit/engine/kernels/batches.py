@@ -17,7 +17,7 @@ from bnkit.engine.planning.loops import (
     TAKES_MAXIMUM,
     Loops,
 )
-from bnkit.runtime.arrays import Array
+from bnkit.runtime.arrays import Array, signed
 from bnkit.runtime.compiling import Kernel, in_place, inlined
 
 _VectorKernel = partial(Kernel, vectorised=True)
@@ -87,7 +87,7 @@ def complete_batch(
             cells, row = chosen[1 + len(factors.sizes) + variable], batch.codes[variable]
             for lane in range(count):
                 if lanes.log_totals[lane] > -math.inf:
-                    row[first + lane] = np.int64(cells[lane]) - factors.weight_start[variable]
+                    row[first + lane] = signed(cells[lane]) - factors.weight_start[variable]
 
 
 @inlined

@@ -26,7 +26,7 @@ from bnkit.engine.planning.loops import (
 )
 from bnkit.engine.planning.plan import Plan
 from bnkit.engine.workspace import aligned
-from bnkit.runtime.arrays import Array
+from bnkit.runtime.arrays import Array, signed
 from bnkit.runtime.compiling import in_place, inlined
 
 WIDTH = 64
@@ -65,7 +65,7 @@ def new_lanes(factors: Factors, plan: Plan, rows: int, chooses: bool = False) ->
 @in_place
 def run_forward(factors: Factors, loops: Loops, lanes: Lanes, count: int, scales: bool) -> bool:
     """Run every step. Scaling waits until some row has needed it; return whether one has."""
-    start, end = start_of_answer(loops), np.int64(loops.bounds[len(loops.bounds) - 1, RESULT_END])
+    start, end = start_of_answer(loops), signed(loops.bounds[len(loops.bounds) - 1, RESULT_END])
     while True:
         is_exact, least = _forward(factors, loops, lanes, scales), 0.0
         for lane in range(count):
@@ -89,7 +89,7 @@ def _forward(factors: Factors, loops: Loops, lanes: Lanes, scales: bool) -> bool
     for lane in range(len(lanes.log_lifts)):
         lanes.log_lifts[lane] = 0.0
     for step in range(last + 1):
-        left, right = np.int64(bounds[step, LEFT_SOURCE]), np.int64(bounds[step, RIGHT_SOURCE])
+        left, right = signed(bounds[step, LEFT_SOURCE]), signed(bounds[step, RIGHT_SOURCE])
         if is_exact and floors[left] * floors[right] < LOW:
             _rescale(loops, left - first, lanes)
             _rescale(loops, right - first, lanes)
@@ -106,7 +106,7 @@ def _forward(factors: Factors, loops: Loops, lanes: Lanes, scales: bool) -> bool
 @inlined
 def _run_step(factors: Factors, loops: Loops, step: int, lanes: Lanes) -> None:
     (bounds, result, left, right), values = loops, lanes.values
-    clear(values, np.int64(bounds[step, RESULT]), np.int64(bounds[step, RESULT_END]))
+    clear(values, signed(bounds[step, RESULT]), signed(bounds[step, RESULT_END]))
     for block in range(bounds[step, BLOCKS], bounds[step, END]):
         for cell in range(bounds[step, CELLS], bounds[step, BLOCKS]):
             here = np.uint64(left[block] + left[cell])
@@ -141,7 +141,7 @@ def _rescale(loops: Loops, step: int, lanes: Lanes) -> None:
     if step < 0:
         return
     values, least = lanes.values, 1.0
-    start, end = np.int64(loops.bounds[step, RESULT]), np.int64(loops.bounds[step, RESULT_END])
+    start, end = signed(loops.bounds[step, RESULT]), signed(loops.bounds[step, RESULT_END])
     for lane in range(values.shape[1]):
         floor, highest = extremes(values[:, lane], start, end)
         factor = lanes.lifts[step, lane] = lift_for(highest)
@@ -158,7 +158,7 @@ def run_backward(factors: Factors, loops: Loops, lanes: Lanes, gradient: Array) 
     (bounds, result, left, right), values = loops, lanes.values
     for step in range(len(bounds) - 1, -1, -1):
         if lanes.is_lifted[step]:
-            start, end = np.int64(bounds[step, RESULT]), np.int64(bounds[step, RESULT_END])
+            start, end = signed(bounds[step, RESULT]), signed(bounds[step, RESULT_END])
             _lift(gradient, start, end, lanes.lifts[step])
         for block in range(bounds[step, BLOCKS], bounds[step, END]):
             for cell in range(bounds[step, CELLS], bounds[step, BLOCKS]):
@@ -182,7 +182,7 @@ def _lift(cells: Array, start: int, end: int, factors: Array) -> None:
 
 @inlined
 def _is_zero_entry(factors: Factors, at: Index) -> bool:
-    return at < np.uint64(len(factors.values)) and factors.values[at] == 0
+    return signed(at) < len(factors.values) and factors.values[at] == 0
 
 
 @inlined

@@ -23,6 +23,7 @@ from bnkit.runtime.compiling import in_place, inlined
 # No entry is above 1, so a result above this has lost nothing to underflow that matters.
 SAFE_FLOOR = 1e-200
 LOG_SAFE_FLOOR = math.log(SAFE_FLOOR)
+_NEGLIGIBLE = 45.0  # a term that is lower by this, in logarithms, changes no digit of a sum
 LARGEST_LOG = 690.0  # of a derivative
 
 
@@ -46,7 +47,7 @@ def plus(first: float, second: float, logs: bool) -> float:
     if not logs:
         return first + second
     high, low = max(first, second), min(first, second)
-    return high if low == -math.inf else high + math.log1p(math.exp(low - high))
+    return high + math.log1p(math.exp(low - high)) if low > high - _NEGLIGIBLE else high
 
 
 @in_place

@@ -9,13 +9,11 @@ cells of one table are too far apart, and only logarithms will do.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from bnkit.engine.factors import WEIGHTED, Factors
 from bnkit.engine.kernels.products import LOG_SAFE_FLOOR, normalise, run_step
 from bnkit.engine.planning.loops import LEFT_SOURCE, RESULT, RESULT_END, RIGHT_SOURCE, Loops
 from bnkit.engine.workspace import Space
-from bnkit.runtime.arrays import Array
+from bnkit.runtime.arrays import Array, signed
 from bnkit.runtime.compiling import allocating, in_place, inlined
 
 LOW = 1e-180
@@ -60,7 +58,7 @@ def forward(
     first, last = len(floors) - len(bounds), len(bounds) - 1
     log_scale, is_exact = 0.0, len(floors) > 0 and not logs
     for step in range(last + 1):
-        left, right = np.int64(bounds[step, LEFT_SOURCE]), np.int64(bounds[step, RIGHT_SOURCE])
+        left, right = signed(bounds[step, LEFT_SOURCE]), signed(bounds[step, RIGHT_SOURCE])
         if is_exact and floors[left] * floors[right] < LOW:
             log_scale += _rescale(loops, left - first, values, scales)
             log_scale += _rescale(loops, right - first, values, scales)
@@ -90,8 +88,8 @@ def answer_of(
 
 
 @inlined
-def start_of_answer(loops: Loops) -> np.int64:
-    return np.int64(loops.bounds[len(loops.bounds) - 1, RESULT])
+def start_of_answer(loops: Loops) -> int:
+    return signed(loops.bounds[len(loops.bounds) - 1, RESULT])
 
 
 @inlined
@@ -108,7 +106,7 @@ def _rescale(loops: Loops, step: int, values: Array, scales: Scales) -> float:
     """Lift a result, and return the log of the factor."""
     if step < 0:
         return 0.0  # an input, whose floor is exact already
-    start, end = np.int64(loops.bounds[step, RESULT]), np.int64(loops.bounds[step, RESULT_END])
+    start, end = signed(loops.bounds[step, RESULT]), signed(loops.bounds[step, RESULT_END])
     floor, highest = extremes(values, start, end)
     factor = lift_for(highest)
     for at in range(start, end if factor != 1 else start):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnkit.engine.kernels.products import plus, times, zero
-from bnkit.runtime.arrays import Array
+from bnkit.runtime.arrays import Array, signed
 from bnkit.runtime.compiling import in_place, inlined
 
 SIZE, RESULT, LEFT, RIGHT = range(4)  # the columns of `Tiles.axes`
@@ -78,7 +78,7 @@ def multiply(
         corner[table] = tiles.starts[tiles.tables[product, table]]
     for axis in range(first, bounds[TASKS]):
         digits[axis - first] = 0
-        depth *= np.int64(axes[axis, SIZE])
+        depth *= signed(axes[axis, SIZE])
     for axis in range(bounds[TASKS], bounds[END]):
         digits[axis - first], rest = rest % axes[axis, SIZE], rest // axes[axis, SIZE]
         for table in range(RESULT, RIGHT + 1):

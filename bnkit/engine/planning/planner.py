@@ -41,14 +41,14 @@ class Planner:
         asked: Array,
         kind: int,
         most_work: float,
-        copies: int = 1,
+        most_cells: float | None = None,
         effort: float = ONCE,
     ) -> Plan:
         """A plan that is READY, or else TOO_LARGE and empty."""
         run = _make_plan.sized(PLANNING_TERMS * self._size)
         while True:
             patience = _make_plan.allowance() * _SEARCHED_IN_A_TERM / effort
-            limits = Limits(cell_limit() / copies, float(most_work), patience)
+            limits = Limits(float(most_cells or cell_limit()), float(most_work), patience)
             plan: Plan = run(self._factors, codes, asked, kind, effort, limits)
             if plan.status != TOO_LONG:
                 return plan

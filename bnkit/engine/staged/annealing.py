@@ -9,7 +9,7 @@ from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel, inlined
 from bnkit.runtime.progress import report_progress
 
-COST_OF_MOVE = 200.0
+COST_OF_MOVE = 150.0
 _TERMS_OF_MOVE = 40
 _FIRST_SWEEPS = 16
 _STAGES = 16
@@ -56,7 +56,8 @@ def _sweep(
         tops = np.tile(loose, min(at_once, sweeps - done))
         choices = random.integers(4, size=len(tops), dtype=np.uint8)
         tolerances = np.exp(random.standard_exponential(len(tops)) / coldness)
-        scratch = _Scratch(*np.full((3, len(tree.sizes)), -1), np.empty(MOST_AXES + 1, np.uint32))
+        marks = np.full((3, len(tree.sizes)), -1)
+        scratch = _Scratch(marks[0], marks[1], marks[2], np.empty(MOST_AXES + 1, np.uint32))
         run = _rotate_each.sized(_TERMS_OF_MOVE * _STAGES * sweeps * len(loose))
         run(tree, scratch, tops, choices, tolerances, float(draws))
         report_progress("Searching for a plan", 0)

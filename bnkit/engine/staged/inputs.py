@@ -103,8 +103,7 @@ def _without_idle_parents(table: Part, variable: int, entries: Array) -> Part:
     """In what is left of a table, a parent may make no difference. Its arc then joins nothing."""
     axes, cells = list(table.axes), table.cells
     for at in reversed(range(len(axes))):
-        before = (slice(None),) * at
-        if axes[at] != variable and (entries == entries[(*before, slice(1))]).all():
-            cells, entries = cells[(*before, 0, ...)], entries[(*before, 0, ...)]
+        if axes[at] != variable and (entries == (first := entries.take([0], at))).all():
+            cells, entries = cells.take([0], at).squeeze(at), first.squeeze(at)
             del axes[at]
     return Part(tuple(axes), cells)

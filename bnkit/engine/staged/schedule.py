@@ -13,8 +13,9 @@ import numpy as np
 from bnkit.engine.staged.tree import LEAF, Tree
 from bnkit.runtime.arrays import Array
 
-_SMALL_CELLS = 2048  # a smaller table keeps its place to the end
+_SMALL_CELLS = 2048  # a smaller table keeps its place to the end, unless memory is very short
 _CACHE_LINE = 8
+_CELLS_WORTH_PARTS, _FEW_CELLS = 2**18, 2**16  # of an operand, and of the result
 
 
 class Product(NamedTuple):
@@ -30,7 +31,8 @@ class Schedule:
     Axes are laid out in the order of their elimination, so the longest-lived vary fastest.
     """
 
-    def __init__(self, tree: Tree, inputs: int) -> None:
+    def __init__(self, tree: Tree, inputs: int, most_cells: float) -> None:
+        self._small = max(min(_SMALL_CELLS, most_cells / len(tree.cells) / 4), 2)
         self.sizes: list[int] = tree.sizes.astype(np.int64).tolist()
         self.unit = inputs
         self.products: list[Product] = []
@@ -62,7 +64,7 @@ class Schedule:
             small, large = self._children[node]
             is_needed[node] = is_needed[small] or is_needed[large]
             unkept[node] = unkept[small] + unkept[large] + self._node_cells[node]
-            if unkept[node] > most_unkept or self._node_cells[node] < _SMALL_CELLS:
+            if unkept[node] > most_unkept or self._node_cells[node] < self._small:
                 unkept[node] = 0.0
             else:
                 del self._held[node]
@@ -86,8 +88,8 @@ class Schedule:
         last_use = np.arange(len(cells))
         for product in self.products:
             last_use[product.left] = last_use[product.right] = product.result
-        is_moving = (cells >= _SMALL_CELLS) & reuses
-        is_moving[[*range(self.unit), self.answer, *self.derivatives.values()]] = False
+        is_moving = (cells >= self._small) & reuses
+        is_moving[[*range(self.unit + 1), self.answer, *self.derivatives.values()]] = False
         staying = np.where(is_moving, 0, cells)
         starts, floor = np.cumsum(staying) - staying, int(staying.sum())
         moving = np.flatnonzero(is_moving)
@@ -143,7 +145,7 @@ class Schedule:
         """A long sum into few cells is done in fixed parts, so that threads can share it."""
         cells = math.prod([self.sizes[variable] for variable in layout])
         larger = max(left, right, key=self.cells.__getitem__)
-        if self.cells[larger] < 2**18 or cells > 2**16:
+        if self.cells[larger] < _CELLS_WORTH_PARTS or cells > _FEW_CELLS:
             return ()
         parts, count = [], 1
         for variable in self.axes[larger]:

@@ -74,13 +74,14 @@ def first_tree(builder: TreeBuilder, sizes: list[int], stay: set[int], last: set
     if _ORDER_EFFORT * order.work > _ORDER_TERMS * len(family):
         order = _best_order.sized(_ORDER_EFFORT * order.work)(unknowns, _ORDER_EFFORT, limits)
     if order.cells > limits.cells or order.width >= MOST_AXES:
-        raise too_slow(order.cells * SECONDS_PER_COST, order.cells)
+        raise too_slow(order.cells * SECONDS_PER_COST, order.cells / len(order.sequence), "over")
     return builder.tree(variables[order.sequence].tolist())
 
 
 def fitted(tree: Tree, needs: Needs) -> Found:
     """Anneal; then slice one variable after another, until the tables fit."""
-    passes, sliced, slices = 3 if needs.wanted else 1, [], 1.0
+    passes, slices = 3 if needs.wanted else 1, 1.0
+    sliced: list[int] = []
 
     def seconds_of(tree: Tree, slices: float) -> float:
         cost = passes * cost_of(tree, needs.draws) + _COST_OF_SLICE
@@ -125,7 +126,7 @@ def _scheduled(tree: Tree, needs: Needs) -> tuple[Schedule, Array, int]:
     """With every table kept for the way back or, if memory is short, with some made again."""
     choices, total = [], float(tree.cells.sum())
     for most_unkept in (0.0, total / 4, total / 12) if needs.wanted else (0.0,):
-        schedule = Schedule(tree, needs.inputs)
+        schedule = Schedule(tree, needs.inputs, needs.most_cells)
         if needs.wanted:
             schedule.add_derivatives(needs.wanted, most_unkept)
         choices.append((schedule, *schedule.places(reuses=not needs.keeps_all)))

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from bnkit.runtime.compiling import inlined
 
 MOST_AXES = 64
 LEAF = -1
-SECONDS_PER_COST = 3e-10  # cost is counted in cells read or written
+SECONDS_PER_COST = 5e-10  # cost is counted in cells read or written
 _LARGEST_HOST = 128  # cells
 _COST_OF_TERM, _COST_OF_STEP = 0.2, 400.0
 
@@ -34,7 +34,7 @@ class Tree(NamedTuple):
 
 
 @inlined
-def step_cost(terms: Array, left: Array, right: Array, result: Array, draws: float) -> Array:
+def step_cost(terms: Any, left: Any, right: Any, result: Any, draws: float) -> Any:
     """Of one step or of many. Each of the `draws` goes through the terms of one cell."""
     return terms * (_COST_OF_TERM + draws / result) + left + right + result
 

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from bnkit.engine.factors import NOTHING
+from bnkit.engine.factors import FREE
 from bnkit.engine.kernels import questions
 from bnkit.engine.planning.plan import POSTERIOR, Plan
-from bnkit.engine.planning.relevance import relevant
 from bnkit.engine.request import Goal, Request
 from bnkit.engine.staged import questions as staged
 from bnkit.engine.staged.program import Program
@@ -43,6 +42,8 @@ def marginals(lowered: Lowered, findings: Findings) -> Array:
 
 def _plan_for_all(lowered: Lowered, codes: Array) -> Plan | Program | None:
     """None if one node at a time is quicker, as each then drops all that lies below it."""
+    if (codes[lowered.leaves] != FREE).all():
+        return lowered.plans.for_all(codes, Goal.MARGINALS)
     try:
         with hurried(_QUICK_SECONDS):
             return lowered.plans.for_all(codes, Goal.MARGINALS)
@@ -59,8 +60,6 @@ def _plan_for_all(lowered: Lowered, codes: Array) -> Plan | Program | None:
 
 def _seconds_apart(lowered: Lowered, codes: Array) -> float:
     """The deepest nodes go first, so that the sum passes the limit early if it is going to."""
-    if relevant(lowered.factors, codes, NOTHING, True).all():
-        return math.inf
     seconds = 0.0
     for node in reversed(lowered.model.order):
         if codes[node] < 0 and seconds <= time_limit():

@@ -40,7 +40,7 @@ _SHARES = 8  # of the rows; never the number of threads, which would change the 
 _TERMS_WORTH_A_THREAD = 2e6
 _TERMS_BETWEEN_INTERRUPTS = 2e8
 # Measured costs, in terms of one lane: of a term alone, and of planning a step.
-_TERM_ALONE, _STEP_PLANNED = 6, 1000
+_TERM_ALONE, _STEP_PLANNED = 6, 1600
 _SECONDS_OF_A_HARD_CASE = 1.0
 
 
@@ -149,7 +149,7 @@ def complete(
             uniform = random.random((1, lowered.size + 1))
             log_totals[row] = _run(lowered, staged.draws, program, uniform, case)
             codes[gapped, row] = case[0, gapped]
-    for row in np.flatnonzero(log_totals == NEEDS_STAGES):
+    for row in np.flatnonzero(log_totals == NEEDS_STAGES).tolist():
         log_totals[row] = -np.inf
         with suppress(ImpossibleEvidenceError):
             findings, own = case_findings(codes[:nodes, row]), gapped[gapped < nodes]
@@ -170,24 +170,26 @@ def _shared_plan(
     if not count:
         return NOTHING, None
     weighted = np.flatnonzero(codes.max(axis=1) >= 0)
+    about, shared_kind = asked, JOINT
     if kind == MAXIMUM:
+        # What every case shows may be summed or maximised alike, and maxima leave the order free.
+        about, shared_kind = np.union1d(asked, np.flatnonzero(codes.min(axis=1) >= 0)), MAXIMUM
         weighted = np.union1d(weighted, asked)
-    # What every case shows may be summed or maximised alike. Maxima leave the order more freedom.
-    shown = np.flatnonzero(codes.min(axis=1) >= 0) if kind == MAXIMUM else NOTHING
-    shared = (np.union1d(asked, shown), MAXIMUM) if kind == MAXIMUM else (asked, JOINT)
     most_cells = min(_MOST_LANE_CELLS, cell_limit() / (3 * WIDTH))
 
     def plan_within(terms: float) -> Plan | None:
         if len(lowered.factors.values) > min(most_cells, 2 * terms):
             return None
-        plan = lowered.planner.kept_plan(weighted, *shared, 2.0 ** math.ceil(math.log2(terms)))
+        plan = lowered.planner.kept_plan(
+            weighted, about, shared_kind, 2.0 ** math.ceil(math.log2(terms))
+        )
         return (
             plan
             if plan.status == READY and plan.cells <= most_cells and plan.work < terms
             else None
         )
 
-    least_alone = _STEP_PLANNED * (5 + lowered.size / 10)
+    least_alone = _STEP_PLANNED * (5 + lowered.size / 6)
     if plan := plan_within(least_alone):
         return weighted, plan
     cases = [codes[:, row].copy() for row in (0, count // 2, -1)]

@@ -70,7 +70,8 @@ def _walk(
     case: list[Any] = [None] * (count + len(operations))
     held: list[int] = []
     positions: dict[tuple[Any, ...], int] = {(): 0}
-    for turn, values in enumerate([values_of(parent) for parent in parents] or [[None]]):
+    each_parent: list[list[Value]] = [values_of(parent) for parent in parents] or [[False]]
+    for turn, values in enumerate(each_parent):
         due = [(count + at, each) for at, each in enumerate(operations) if each.turn == turn]
         known = [*held, *([turn] if parents else []), *(place for place, _ in due)]
         kept = [place for place in known if last_read.get(place, -1) > turn]
