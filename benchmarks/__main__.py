@@ -3,11 +3,11 @@ import sys
 import warnings
 
 import bnkit
-from benchmarks import classifiers, files, inference, learning, sampling, scaling, structure
+from benchmarks import classifiers, files, hard, inference, learning, sampling, scaling, structure
 
 JOBS = {
     job.__name__: job
-    for module in (inference, learning, structure, classifiers, sampling, files, scaling)
+    for module in (inference, hard, learning, structure, classifiers, sampling, files, scaling)
     for job in module.JOBS
 }
 

@@ -13,7 +13,7 @@ from benchmarks.workloads import STANDARD, STANDARD_NAMES, network
 
 
 def reading():
-    table = Table("BIF", "MB", "bnkit s", "pyAgrum x", "as YAML: load s")
+    table = Table("BIF", "MB", "bnkit s", "pyAgrum x", "as YAML: over BIF")
     with tempfile.TemporaryDirectory() as folder:
         plain, saved = Path(folder) / "net.bif", Path(folder) / "net.yaml"
         for name in STANDARD_NAMES:
@@ -24,7 +24,7 @@ def reading():
                 network(name).save(saved)
                 ours, own = (median_seconds(lambda: bnkit.load(path)) for path in (plain, saved))
                 theirs = median_seconds(lambda: pyagrum.loadBN(str(plain)))
-                table.add(name, plain.stat().st_size / 1e6, ours, theirs / ours, own)
+                table.add(name, plain.stat().st_size / 1e6, ours, theirs / ours, own / ours)
     table.sum_up()
 
 

@@ -2,16 +2,16 @@
 
 import importlib.util
 import itertools
+import math
 from collections import Counter
 
 import numpy as np
 import pyagrum
 
 import bnkit
-from benchmarks.measuring import Table, in_child, in_fresh_python, median_seconds, ratio, timed
+from benchmarks.measuring import Table, in_child, median_seconds, ratio, timed
 from benchmarks.workloads import (
     NAMES,
-    STANDARD,
     half_the_leaves_cases,
     in_pyagrum,
     labelled_rows,
@@ -19,6 +19,8 @@ from benchmarks.workloads import (
     one_target_cases,
     with_gaps,
 )
+from bnkit.engine.factors import NOTHING
+from bnkit.engine.planning.plan import JOINT
 
 MOST_TERMS_TO_COMPILE = 5e6  # compiled-knowledge is not tried on networks with larger plans
 
@@ -113,36 +115,29 @@ def all_marginals():
 
 
 def improbable_evidence():
-    """Each leaf gains an observed child that says nothing of it, but is seen with a small chance."""
-    table = Table("network", "usual ms", "under 1e-1000: ms", "over usual")
+    """Some leaves gain an observed child that says nothing of them, but is seen with a small chance."""
+    questions = "marginals", "most_probable", "sample", "sensitivity", "predict_proba", "impute"
+    table = Table("under 1e-1000, over usual", *questions)
     for name in ("andes", "pigs", "munin2", "pathfinder", "hailfinder"):
         net, times = network(name), []
-        leaves = [node for node in net if not net[node].children][:50]
+        leaves, target = [node for node in net if not net[node].children][:50], net.nodes[0]
+        signs = {f"sign {leaf}": "t" for leaf in leaves}
+        cases = [case | signs for case in half_the_leaves_cases(net, 20)]
+        rows = with_gaps(labelled_rows(net, 2000), 0.1).assign(**signs)
         for chance in (0.5, 10 ** (-1000 / len(leaves))):
-            declared = net.to_dict()
-            for leaf in leaves:
-                rows = {"_": [chance, "rest"]}
-                declared["nodes"][f"sign {leaf}"] = {
-                    "parents": leaf,
-                    "states": ["t", "f"],
-                    "table": rows,
-                }
-            signs = {f"sign {leaf}": "t" for leaf in leaves}
-            cases = [case | signs for case in half_the_leaves_cases(net, 20)]
-            times.append(median_seconds(bnkit.from_dict(declared).marginals, cases))
-        table.add(name, 1e3 * times[0], 1e3 * times[1], times[1] / times[0])
-
-
-def hardest_marginals():
-    table = Table("network", "first call s", "later calls s", "peak GB")
-    for name in ("link", "munin1"):
-        _, peak, [first, later] = in_fresh_python(f"""
-import time, bnkit
-bnkit.warm_up(everything=False)
-net, evidence = bnkit.load({str(STANDARD / f"{name}.bif.gz")!r}), {half_the_leaves_cases(network(name), 2)!r}
-for case in evidence:
-    started = time.perf_counter(); net.marginals(case); print(time.perf_counter() - started)""")
-        table.add(name, float(first), float(later), peak)
+            declared, rare = net.to_dict(), {"states": ["t", "f"], "table": {"_": [chance, "rest"]}}
+            declared["nodes"] |= {f"sign {leaf}": rare | {"parents": leaf} for leaf in leaves}
+            signed = bnkit.from_dict(declared)
+            jobs = [
+                signed.marginals,
+                signed.most_probable,
+                lambda case: signed.sample(100, case),
+                lambda case: signed.sensitivity(target, net[target].states[0], case),
+                lambda _: signed.predict_proba(rows, target),
+                lambda _: signed.impute(rows),
+            ]
+            times.append([median_seconds(job, cases) for job in jobs])
+        table.add(name, *np.divide(times[1], times[0]).tolist())
 
 
 def compiled_knowledge():
@@ -195,7 +190,10 @@ def compiled_knowledge():
     )
     for name in NAMES:
         net = network(name)
-        if net._solver.planner.kept_plan().work > MOST_TERMS_TO_COMPILE:
+        if (
+            net._solver.planner.kept_plan(None, NOTHING, JOINT, math.inf).work
+            > MOST_TERMS_TO_COMPILE
+        ):
             continue
         single, halves = one_target_cases(net), half_the_leaves_cases(net)
         result = in_child(lambda: measure(net, single, halves), 60)
@@ -236,6 +234,21 @@ def scoring():
     table.sum_up()
 
 
+def imputing():
+    """The rows of `scoring`, with the target's column too."""
+    table = Table("network", "impute: rows/s", "over predict_proba")
+    for name in ("asia", "child", "alarm", "insurance", "hepar2", "random100", "andes", "pigs"):
+        net = network(name)
+        [(target, _)] = Counter(itertools.chain(*net.arcs)).most_common(1)
+        rows = with_gaps(labelled_rows(net, 100_000 if len(net) <= 100 else 20_000), 0.3)
+        filling = median_seconds(lambda: net.impute(rows))
+        table.add(
+            name,
+            len(rows) / filling,
+            filling / median_seconds(lambda: net.predict_proba(rows, target)),
+        )
+
+
 def sensitivity():
     net = network("munin")
     cases, target = half_the_leaves_cases(net), net.nodes[len(net) // 2]
@@ -256,8 +269,8 @@ JOBS = [
     one_posterior,
     all_marginals,
     improbable_evidence,
-    hardest_marginals,
     compiled_knowledge,
     scoring,
+    imputing,
     sensitivity,
 ]

@@ -254,3 +254,18 @@ def test_the_number_of_threads_changes_no_bit(compiled, monkeypatch, path):
         drawn = net.sample(50, evidence, seed=0).to_numpy().tolist()
         found.append((net.marginals(evidence).to_pandas().tolist(), drawn))
     assert found[0] == found[1] == found[2]
+
+
+@pytest.mark.parametrize("in_lanes", [True, False])
+@pytest.mark.parametrize("depth", [0, 40])
+def test_gaps_are_drawn_from_their_posterior(compiled, monkeypatch, in_lanes, depth):
+    from bnkit.inference.discrete.rows import complete
+
+    monkeypatch.setattr("bnkit.inference.discrete.rows._MOST_LANE_CELLS", 10**6 * in_lanes)
+    world = Faint(3, depth, 1)
+    codes = np.repeat([[-1] * 7 + [0] * 14], 4000, axis=0).T.astype(np.int16)
+    drawn, _ = complete(world.net._solver, codes.copy(), np.arange(21), np.random.default_rng(0))
+    shares = np.zeros((world.sizes[1], world.sizes[5]))
+    np.add.at(shares, (drawn[1], drawn[5]), 1 / 4000)
+    assert shares == approx(world.margin(1, 5), abs=0.03)
+    assert (drawn[7:] == 0).all()

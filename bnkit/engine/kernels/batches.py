@@ -9,6 +9,8 @@ import numpy as np
 from bnkit.engine.factors import FREE, Factors
 from bnkit.engine.kernels.lanes import HALF, Lanes, clear, multiply_add, run_backward, run_forward
 from bnkit.engine.kernels.scaling import start_of_answer
+from bnkit.engine.kernels.traceback import Worked, trace, trace_scratch
+from bnkit.engine.planning.contractions import Steps
 from bnkit.engine.planning.loops import (
     LEFT_SOURCE,
     RESULT,
@@ -88,6 +90,22 @@ def complete_batch(
             for lane in range(count):
                 if lanes.log_totals[lane] > -math.inf:
                     row[first + lane] = signed(cells[lane]) - factors.weight_start[variable]
+
+
+@_VectorKernel
+def draw_batch(
+    factors: Factors, loops: Loops, batch: Batch, lanes: Lanes, steps: Steps, draws: Array
+) -> None:
+    """Draw each variable of the plan, in each row. `draws` is (cases, variables) of uniform numbers."""
+    scratch, scales = trace_scratch(steps), False
+    for first in range(batch.start, batch.stop, len(lanes.totals)):
+        count, scales = _run(factors, loops, batch, first, lanes, scales)
+        for lane in range(count):
+            if lanes.log_totals[lane] > -math.inf:
+                worked = Worked(lanes.values[:, lane], False, lanes.lifts[:, lane], 0.0)
+                trace(
+                    steps, worked, True, draws[first + lane], scratch, batch.codes[:, first + lane]
+                )
 
 
 @inlined

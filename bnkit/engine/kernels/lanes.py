@@ -42,7 +42,7 @@ class Lanes(NamedTuple):
     choices: Array  # for each cell of a maximum, the two cells that made it; or empty
     floors: Array  # (sources,) over all rows
     lifts: Array  # (steps, width) what each result has been multiplied by
-    is_lifted: Array  # (steps,) whether that holds anything
+    is_lifted: Array  # (steps,) whether those are other than 1
     log_lifts: Array  # (width,)
     totals: Array  # (width,) of the last result, as it is scaled
     log_totals: Array  # (width,) -inf if it is too small to trust
@@ -56,7 +56,7 @@ def new_lanes(factors: Factors, plan: Plan, rows: int, chooses: bool = False) ->
         values,
         np.zeros((len(values) if chooses else 0, width), np.uint64),
         np.concatenate([[1.0], factors.floors, np.ones(len(factors.sizes) + steps)]),
-        np.empty((steps, width)),
+        np.ones((steps, width)),
         np.zeros(steps, bool),
         *np.zeros((3, width)),
     )
@@ -96,6 +96,8 @@ def _forward(factors: Factors, loops: Loops, lanes: Lanes, scales: bool) -> bool
             is_exact = floors[left] * floors[right] >= LEAST
         if is_exact:
             floors[first + step] = floors[left] * floors[right]
+        for lane in range(len(lanes.log_lifts) if lanes.is_lifted[step] else 0):
+            lanes.lifts[step, lane] = 1.0
         lanes.is_lifted[step] = False
         _run_step(factors, loops, step, lanes)
     if is_exact and floors[first + last] < LOW:

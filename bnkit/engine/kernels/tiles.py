@@ -15,6 +15,7 @@ from bnkit.runtime.compiling import in_place, inlined
 
 SIZE, RESULT, LEFT, RIGHT = range(4)  # the columns of `Tiles.axes`
 LANES, SUMS, ROWS, COLUMNS, OUTER_SUMS, TASKS, END = range(7)
+VECTOR = np.uint64(8)  # cells
 _ONE, _FOUR = np.uint64(1), np.uint64(4)
 
 
@@ -43,6 +44,7 @@ class Bench(NamedTuple):
 
 class _Shape(NamedTuple):
     lanes: np.uint64
+    reach: np.uint64  # of the loops that sum: a copy of the result has room for whole vectors
     is_paired: bool  # the left operand varies along the lanes too
     copies_result: bool
     copies_left: bool
@@ -62,10 +64,12 @@ def multiply(
     is_paired = False
     for axis in range(bounds[LANES], bounds[SUMS]):
         is_paired |= axes[axis, LEFT] != 0
+    lanes, copies_result = bench.counts[LANES], _is_scattered(axes, bounds, RESULT)
     shape = _Shape(
-        bench.counts[LANES],
+        lanes,
+        (lanes + VECTOR - _ONE) // VECTOR * VECTOR if copies_result and not logs else lanes,
         is_paired,
-        _is_scattered(axes, bounds, RESULT),
+        copies_result,
         is_paired and _is_scattered(axes, bounds, LEFT),
         _is_scattered(axes, bounds, RIGHT),
         logs,
@@ -140,7 +144,7 @@ def _advance(axes: Array, start: int, end: int, bench: Bench) -> bool:
 
 @inlined
 def _right_copy(bench: Bench) -> np.uint64:
-    return bench.spare + bench.counts[LANES]
+    return bench.spare + (bench.counts[LANES] // VECTOR + _ONE) * VECTOR
 
 
 @inlined
@@ -170,7 +174,7 @@ def _multiply_tile(values: Array, bench: Bench, shape: _Shape, is_first: bool) -
             start += offsets[COLUMNS, RESULT, column]
             to = bench.spare if shape.copies_result else start
             if is_first or shape.copies_result:
-                for lane in range(lanes):
+                for lane in range(shape.reach):
                     values[to + lane] = nothing
             _add_terms(values, bench, shape, row, column, to)
             if not shape.copies_result:
@@ -206,7 +210,7 @@ def _add_terms(
         left, right = left_row + in_left[term], right_column + in_right[term]
         multiplier = values[left]
         if shape.logs:
-            for lane in range(lanes):
+            for lane in range(shape.reach):
                 value = times(
                     values[left + lane] if shape.is_paired else multiplier,
                     values[right + lane],
@@ -214,11 +218,11 @@ def _add_terms(
                 )
                 values[to + lane] = _combined(values[to + lane], value, True, shape.maximum)
         elif shape.maximum:
-            for lane in range(lanes):
+            for lane in range(shape.reach):
                 value = values[left + lane] * values[right + lane]
                 values[to + lane] = _combined(values[to + lane], value, False, True)
         else:
-            for lane in range(lanes):
+            for lane in range(shape.reach):
                 values[to + lane] += values[left + lane] * values[right + lane]
 
 
@@ -232,18 +236,18 @@ def _add_multiples(
         second, third, fourth = done + _ONE, done + _ONE + _ONE, done + _FOUR - _ONE
         a, b, c, d = by[done], by[second], by[third], by[fourth]
         at_a, at_b, at_c, at_d = sources[done], sources[second], sources[third], sources[fourth]
-        for lane in range(shape.lanes):
+        for lane in range(shape.reach):
             pair = a * values[at_a + lane] + b * values[at_b + lane]
             values[to + lane] += pair + (c * values[at_c + lane] + d * values[at_d + lane])
         done += _FOUR
     for at in range(done, count):
         multiplier, source = by[at], sources[at]
         if shape.maximum:
-            for lane in range(shape.lanes):
+            for lane in range(shape.reach):
                 value = multiplier * values[source + lane]
                 values[to + lane] = _combined(values[to + lane], value, False, True)
         else:
-            for lane in range(shape.lanes):
+            for lane in range(shape.reach):
                 values[to + lane] += multiplier * values[source + lane]
 
 

@@ -29,7 +29,7 @@ MAXIMUM = 2  # their best joint state, with all else summed out first
 BOUND = 3  # an upper bound on that maximum, from any order
 DRAW = 4  # nothing but that they take part, so that states can be drawn for them
 
-ONCE = 0.25  # the effort that is worth spending on a plan that runs once
+ONCE = 0.1  # the effort that is worth spending on a plan that runs once
 
 
 class Plan(NamedTuple):

@@ -104,5 +104,9 @@ def _shared_out(is_swapped: bool, axes: tuple[Axis, ...], lanes: list[Axis]) -> 
     groups = (lanes, sums, rows, columns, outer_sums, tasks)
     longest = max(map(_count, groups[:4]))
     return Tiling(
-        is_swapped, tuple(map(tuple, groups)), count * (1 + copied), longest, _count(tasks)
+        is_swapped,
+        tuple(map(tuple, groups)),
+        -(-count * (1 + copied) // 8) * 8 + 16,
+        longest,
+        _count(tasks),
     )

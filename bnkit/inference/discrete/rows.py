@@ -12,7 +12,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bnkit.engine.factors import FREE, NOTHING
-from bnkit.engine.kernels.batches import Batch, complete_batch, expect_batch, score_batch
+from bnkit.engine.kernels.batches import (
+    Batch,
+    complete_batch,
+    draw_batch,
+    expect_batch,
+    score_batch,
+)
 from bnkit.engine.kernels.lanes import WIDTH, new_lanes
 from bnkit.engine.kernels.row_by_row import Rows, complete_rows, expect_rows, score_rows
 from bnkit.engine.limits import NEEDS_STAGES, READY, too_slow
@@ -128,13 +134,16 @@ def complete(
     codes, log_totals = lowered.with_links(codes.copy()), np.full(count, -np.inf)
     wanted = np.array([*wanted, *lowered.determined_by(set(wanted.tolist()))], np.int64)
     gapped = wanted[(codes.min(axis=1, initial=0) < 0)[wanted]]
-    weighted, plan = (NOTHING, None) if random else _shared_plan(lowered, codes, gapped, MAXIMUM)
+    weighted, plan = _shared_plan(lowered, codes, gapped, DRAW if random else MAXIMUM)
 
     def work_on(span: slice) -> None:
         if plan:
             batch = Batch(codes, weighted, log_totals, span.start, span.stop)
-            lanes = new_lanes(factors, plan, span.stop - span.start, chooses=True)
-            complete_batch.sized(2 * plan.work * count)(factors, plan.loops, batch, lanes, gapped)
+            lanes = new_lanes(factors, plan, span.stop - span.start, chooses=not random)
+            kernel, rest = (
+                (draw_batch, (plan.steps, draws)) if random else (complete_batch, (gapped,))
+            )
+            kernel.sized(2 * plan.work * count)(factors, plan.loops, batch, lanes, *rest)
         _each_row(
             lowered, complete_rows, _rows(codes, log_totals, span), (gapped, draws), bool(plan)
         )
@@ -170,10 +179,10 @@ def _shared_plan(
     if not count:
         return NOTHING, None
     weighted = np.flatnonzero(codes.max(axis=1) >= 0)
-    about, shared_kind = asked, JOINT
+    about, shared_kind = asked, kind if kind in (MAXIMUM, DRAW) else JOINT
     if kind == MAXIMUM:
         # What every case shows may be summed or maximised alike, and maxima leave the order free.
-        about, shared_kind = np.union1d(asked, np.flatnonzero(codes.min(axis=1) >= 0)), MAXIMUM
+        about = np.union1d(asked, np.flatnonzero(codes.min(axis=1) >= 0))
         weighted = np.union1d(weighted, asked)
     most_cells = min(_MOST_LANE_CELLS, cell_limit() / (3 * WIDTH))
 
