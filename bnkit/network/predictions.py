@@ -149,20 +149,17 @@ class Scoring:
         elif table.paths:
             frame, names = table.frame.reset_index(drop=True).infer_objects(), table.names
         else:
-            frame, names = table.frame, table.names
+            frame, names = table.frame.copy(), table.names
         filled = np.hstack(codes) if len(codes) > 1 else codes[0]
-        columns = [cells for _, cells in frame.items()]
         for name, column in scorer.columns.items():
             variable, at = model[name].variable, names.index(column)
-            cells, own = columns[at], filled[model.positions[name]]
+            cells, own = frame.iloc[:, at], filled[model.positions[name]]
             if self._is_lazy and variable.bins and pd.api.types.is_numeric_dtype(cells):
                 cells = as_text(cells)  # in every partition, whether or not it has a gap
             if (own >= 0).any():
                 cells = with_gaps_filled(cells, variable, own)
-            columns[at] = cells
-        whole = pd.DataFrame(dict(enumerate(columns)), frame.index).set_axis(frame.columns, axis=1)
-        whole.attrs = frame.attrs
-        return _with_levels_put_back(whole, self._width)
+            frame.isetitem(at, cells)
+        return _with_levels_put_back(frame, self._width)
 
 
 def _with_levels_put_back(frame: pd.DataFrame, width: int | None) -> pd.DataFrame:

@@ -269,3 +269,23 @@ def test_gaps_are_drawn_from_their_posterior(compiled, monkeypatch, in_lanes, de
     np.add.at(shares, (drawn[1], drawn[5]), 1 / 4000)
     assert shares == approx(world.margin(1, 5), abs=0.03)
     assert (drawn[7:] == 0).all()
+
+
+@pytest.mark.parametrize("counts", [(200, 600), (600, 200)])
+def test_findings_that_pull_further_apart_than_a_double_holds(compiled, path, counts):
+    nodes, signs = {"c": {"table": {"a": 0.5, "b": 0.5}}, "d": {"formula": "c"}}, {}
+    for state, count in zip("ab", counts, strict=True):
+        child = {"parents": ["d"], "table": {"a": {"a": 0.99, "b": 0.01}, "b": [0.01, 0.99]}}
+        signs |= {f"{state}{at}": state for at in range(count)}
+        nodes |= dict.fromkeys(signs, child)
+    net, winner = bnkit.from_dict({"nodes": nodes}), "ab"[counts.index(600)]
+    assert net.query("c", signs)[winner] == net.marginals(signs)["c"][winner] == 1
+    assert net.most_probable(signs).states["c"] == winner
+    assert net.log_probability(signs) == approx(
+        math.log(0.5) + 600 * math.log(0.99) + 200 * math.log(0.01)
+    )
+
+
+def test_the_best_state_of_what_is_observed_is_certain(compiled, path):
+    world = Faint(5, 0, 0)
+    assert world.net.most_probable(world.evidence, over=["x20"]).probability == approx(1)

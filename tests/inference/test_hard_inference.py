@@ -158,6 +158,8 @@ def test_the_memory_limit_costs_time_and_not_the_answer(compiled):
     fresh = net._solver.engine = net._solver.engine.keeping()
     assert net.query("g17_17")["t"] == approx(expected, rel=1e-12)
     assert fresh.last_space.values.nbytes < 1_000_000
+    best = net.most_probable({"g17_17": "t"}, over=["g9_9"])
+    assert best.probability == approx(max(net.query("g9_9", {"g17_17": "t"}).values()))
     bnkit.set_memory_limit("10kB")
     with pytest.raises(bnkit.TooLargeError, match="limit of 10 kB"):
         net.query("g17_17")

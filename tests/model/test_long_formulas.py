@@ -47,6 +47,8 @@ def test_edits_keep_it_a_formula_or_say_why_not(two_of_25, tmp_path):
     assert net.do({"c3": "seized"}).query("y", {"c2": "down"})["yes"] == 1
     assert net.query("y")["yes"] == approx(two_of_25.query("y")["yes"])
     assert two_of_25.compare(two_of_25).tables.empty and "table" not in net["y"].to_dict()
+    with pytest.raises(bnkit.TooLargeError):
+        net.with_state("y", "maybe", probability=0.1)
     for written_out in (lambda: net["y"].table, lambda: two_of_25.save(tmp_path / "net.bif")):
         with pytest.raises(bnkit.TooLargeError, match="y: .*keep it a formula"):
             written_out()
@@ -61,8 +63,21 @@ def test_a_sum_of_two_hundred():
 def test_a_term_that_fails_matters_only_where_it_is_read():
     guarded = parts(30, lambda names: "1 / ({0}) if {0} else 0".format("+".join(names)))
     assert guarded.query("y")["0.5"] == approx(binom.pmf(2, 30, 0.1))
+    guarded = parts(30, lambda names: "{0} > 0 and 10 / ({0}) < 3".format("+".join(names)))
+    assert guarded.query("y")["yes"] == approx(binom.sf(3, 30, 0.1))
     with pytest.raises(bnkit.NetworkError, match="fails for c0=no, c1=no.*division by zero"):
         parts(30, lambda names: f"1 / ({'+'.join(names)})")
+
+
+def test_parents_may_be_declared_in_any_order():
+    shuffled = [f"c{at}" for at in np.random.default_rng(0).permutation(40)]
+    assert parts(40, " or ".join, parents=shuffled).query("y")["no"] == approx(0.9**40)
+
+
+@pytest.mark.parametrize("count", [2, 12])
+def test_a_truth_and_the_number_one_are_told_apart(count):
+    assert parts(count, lambda c: f"min({', '.join(c)}) if c0 else 1")["y"].states == ("0", "1")
+    assert parts(count, lambda c: f"max({', '.join(c)})")["y"].states == ("no", "yes")
 
 
 def test_too_many_running_totals_are_refused():

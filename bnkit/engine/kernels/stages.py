@@ -89,7 +89,8 @@ def _enter(
     ledger.exponents[result] = ledger.exponents[left] + ledger.exponents[right]
     if floors[result] < _LEAST or doubts[left] + doubts[right] > 0:
         carried = doubts[left] * (tops[right] + doubts[right]) + doubts[right] * tops[left]
-        doubts[result] = terms * (carried + _LEAST)
+        # A doubt may have overflowed, and met a zero.
+        doubts[result] = terms * (carried + _LEAST) if carried < math.inf else math.inf
 
 
 @in_place

@@ -38,7 +38,7 @@ def lay_out(steps: Steps) -> Loops:
     first, count = steps.counts[INPUTS], steps.counts[OPERANDS] - steps.counts[INPUTS]
     bounds = np.empty((count, COLUMNS), np.uint32)
     axes = np.empty((len(steps.sizes), 5), np.int64)
-    room = 24 * count
+    room = 64 * count
     while True:
         entries = np.empty((3, room), np.uint32)
         loops = Loops(bounds, result=entries[0], left=entries[1], right=entries[2])

@@ -31,56 +31,51 @@ def relevant(factors: Factors, findings: Array, asked: Array, whole: bool) -> Ar
     """
     count = len(findings)
     kept = np.empty(count, np.bool_)
-    for variable in range(count):
-        kept[variable] = findings[variable] != FREE
-    add_ancestors(factors, findings, asked, kept)
+    block = np.empty((6, count + 1), np.int64)
+    groups = _Groups(block[0], block[1], block[2], Chains(block[3], block[4], block[5]))
+    _keep_ancestors(factors, findings, asked, kept, groups)
     if not whole:
-        block = np.empty((6, count + 1), np.int64)
-        groups = _Groups(block[0], block[1], block[2], Chains(block[3], block[4], block[5]))
-        _drop_separate_findings(factors, findings, asked, kept, groups)
-        add_ancestors(factors, findings, asked, kept)
+        _drop_separate_groups(factors, findings, kept, groups)
     return kept
 
 
 @in_place
-def add_ancestors(factors: Factors, findings: Array, asked: Array, kept: Array) -> None:
-    """Keep the asked variables, and the unobserved ancestors of all that is kept."""
+def _keep_ancestors(
+    factors: Factors, findings: Array, asked: Array, kept: Array, groups: _Groups
+) -> None:
+    """Keep the asked variables, the findings, and their unobserved ancestors; and group them."""
+    question, group = len(kept), groups.joined_to
+    for variable in range(question):
+        kept[variable], group[variable] = findings[variable] != FREE, variable
+    group[question] = question
     for at in range(len(asked)):
-        kept[asked[at]] = True
-    for step in range(len(kept) - 1, -1, -1):
+        kept[asked[at]], group[asked[at]] = True, question
+    for step in range(question - 1, -1, -1):
         variable = factors.order[step]
         if kept[variable]:
             for at in range(factors.family_start[variable], factors.family_start[variable + 1] - 1):
-                kept[factors.family[at]] |= findings[factors.family[at]] < 0
+                parent = factors.family[at]
+                if findings[parent] < 0:
+                    kept[parent], group[_root(group, variable)] = True, _root(group, parent)
 
 
 @in_place
-def _drop_separate_findings(
-    factors: Factors, findings: Array, asked: Array, kept: Array, groups: _Groups
-) -> None:
-    """Leave flags on only the findings that reach the asked variables, or that may be impossible."""
+def _drop_separate_groups(factors: Factors, findings: Array, kept: Array, groups: _Groups) -> None:
+    """Leave flags on only the groups that reach the question, or that may be impossible."""
     question, group, verdict = len(kept), groups.joined_to, groups.verdict
     for variable in range(question + 1):
-        group[variable], verdict[variable], groups.first[variable] = variable, _SAFE, END
+        verdict[variable], groups.first[variable] = _SAFE, END
+    verdict[_root(group, question)], is_in_doubt = _NEEDED, False
     for variable in range(question):
-        if kept[variable]:
-            for at in range(factors.family_start[variable], factors.family_start[variable + 1] - 1):
-                if findings[factors.family[at]] < 0:
-                    group[_root(group, factors.family[at])] = _root(group, variable)
-    for at in range(len(asked)):
-        group[_root(group, asked[at])] = question
-    verdict[question], is_in_doubt = _NEEDED, False
-    for variable in range(question):
-        if kept[variable]:
-            root = group[variable] = _root(group, variable)
-            if findings[variable] == WEIGHTED:
-                verdict[root] = _NEEDED
-            elif verdict[root] == _SAFE and _could_fail(factors, findings, variable):
-                verdict[root], is_in_doubt = 1, True
+        root = group[variable] = _root(group, variable)
+        if findings[variable] == WEIGHTED:
+            verdict[root] = _NEEDED
+        elif _could_fail(factors, findings, variable) and verdict[root] == _SAFE:
+            verdict[root], is_in_doubt = 1, True
     if is_in_doubt:
         _settle(factors, findings, kept, groups)
     for variable in range(question):
-        kept[variable] = findings[variable] != FREE and verdict[group[variable]] == _NEEDED
+        kept[variable] &= verdict[group[variable]] == _NEEDED
 
 
 @inlined

@@ -33,7 +33,7 @@ def _question(answer: Callable[..., Sums]) -> Callable[..., Outcome]:
         if cells_for(program) > len(space.values):
             return NEEDS_ROOM, cells_for(program), 0.0
         _load_findings(factors, findings, space)
-        with Runner(program, space) as runner, np.errstate(invalid="ignore", divide="ignore"):
+        with Runner(program, space) as runner, np.errstate(all="ignore"):
             sums = answer(factors, runner, *rest)
         if not sums.is_sure:
             return READY, 0.0, -math.inf
@@ -107,7 +107,8 @@ def slopes(
 def best_states(_factors: Factors, runner: Runner, states: Array) -> Sums:
     """`states` gains the best state of each variable that is maximised."""
     sums, program = Sums(runner), runner.program
-    sums.log_total = max(sums.by_slice)
+    if len(program.request.asked):  # then no other variable is sliced
+        sums.log_total = max(sums.by_slice)
     if sums.is_sure and sums.log_total > -math.inf:
         best = runner.trace(int(np.argmax(sums.by_slice)), np.empty((1, 0)))[0]
         states[program.request.asked] = best[program.request.asked]

@@ -57,6 +57,7 @@ def read_counts(item: Item, family: Family, problems: Problems) -> Array:
 
 def read_shares(item: Item, family: Family, problems: Problems) -> Array:
     """One probability for each row: the same in all, or by key, with 0 in those that are left out."""
+    family.require_room()
     if not isinstance(item.value, dict) or not family.parents:
         return np.full(family.shape[0], read_chance(item))
     rows, chosen = _select_rows(item, family, problems, is_partial=True)

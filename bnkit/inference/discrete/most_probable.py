@@ -8,18 +8,20 @@ import numpy as np
 from bnkit.engine.factors import WEIGHTED
 from bnkit.engine.kernels import questions
 from bnkit.engine.limits import READY
-from bnkit.engine.planning.plan import BOUND, MAXIMUM, Plan
+from bnkit.engine.planning.plan import BOUND, JOINT, MAXIMUM, Plan
 from bnkit.engine.request import Goal, Request
 from bnkit.engine.staged import questions as staged
 from bnkit.engine.staged.program import Program
 from bnkit.errors import TooLargeError
 from bnkit.inference.discrete.conflicts import impossible
+from bnkit.inference.discrete.joint import solve
 from bnkit.inference.discrete.lowering import Lowered
 from bnkit.model.evidence import Findings
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.threads import stop_if_unwanted
 
 _UNSCALED = np.empty(0)
+_SMALL_JOINT = 2**20
 _MOST_BOUNDS = 200_000
 _MOST_BOUND_TERMS = 5e9
 _QUICK_TERMS = 1e7  # below this, elimination beats any search
@@ -66,10 +68,23 @@ def _marginal_map(
     try:
         plan = small if small.status == READY else lowered.plans.program(request)
     except TooLargeError as refusal:
+        if math.prod(lowered.factors.sizes[asked].tolist()) <= _SMALL_JOINT:
+            return _from_joint(lowered, findings, codes, asked)
         if small.work <= _QUICK_TERMS:
             return _branch_and_bound(lowered, findings, codes, asked, _MOST_BOUND_TERMS)
         raise TooLargeError(f"{_out_of_reach(asked)}. By elimination, {refusal}") from None
     return _eliminate(lowered, plan, findings, codes, only_maxima=False)
+
+
+def _from_joint(
+    lowered: Lowered, findings: Findings, codes: Array, asked: Array
+) -> tuple[Array, float]:
+    """A sum under a maximum cannot be sliced, but one that ends in a table can."""
+    joint, log_total = solve(lowered, findings, asked.tolist(), JOINT)
+    if log_total > -math.inf:
+        codes[asked] = np.unravel_index(joint.argmax(), lowered.factors.sizes[asked])
+        log_total += math.log(joint.max())
+    return codes, log_total
 
 
 def _branch_and_bound(

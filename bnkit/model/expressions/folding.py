@@ -1,8 +1,9 @@
 """A formula as a sequence of small operations, so that a long sum takes in one term at a time."""
 
 import ast
-import operator
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from bnkit.errors import NetworkError
@@ -19,7 +20,7 @@ from bnkit.model.variable import Variable
 
 _FEW_PARENTS = 2  # a part with no more is evaluated whole
 
-Fold = Callable[[Any, Any], Any]
+Fold = Callable[[Iterable[Any]], Any]
 
 
 class Operation(NamedTuple):
@@ -30,20 +31,29 @@ class Operation(NamedTuple):
     turn: int  # the last parent that it waits for
 
 
+class Folding(Enum):
+    IN_ORDER = auto()  # as written, but for sums and products
+    NOT_AT_ALL = auto()
+    AS_THEY_COME = auto()  # a term may then fail where `and` would have passed it over
+
+
 def operations_of(
-    expression: Expression, parents: Sequence[Variable], folds: bool
+    expression: Expression, parents: Sequence[Variable], folding: Folding
 ) -> list[Operation]:
-    """The last gives the result. Unless it `folds`, that is the only one."""
-    builder = _Builder(expression, parents)
-    if folds:
-        builder.place_of(expression.tree, 0)
-    else:
+    """The last gives the result."""
+    builder = _Builder(expression, parents, folding)
+    if folding is Folding.NOT_AT_ALL:
         builder.add(builder.compiler.compile(expression.tree, 0), set(range(len(parents))))
+    else:
+        builder.place_of(expression.tree, 0)
     return builder.operations
 
 
 class _Builder:
-    def __init__(self, expression: Expression, parents: Sequence[Variable]) -> None:
+    def __init__(
+        self, expression: Expression, parents: Sequence[Variable], folding: Folding
+    ) -> None:
+        self._folding = folding
         self.compiler, self._expression = Compiler(expression, parents), expression
         self._places = {parent.name: at for at, parent in enumerate(parents)}
         self.operations: list[Operation] = []
@@ -59,9 +69,11 @@ class _Builder:
         reads = self._parents_in(part)
         if len(reads) > _FEW_PARENTS and (chain := _chain(part)):
             places = [self.place_of(term, depth + 1) for term in chain[1]]
-            total, *others = sorted(places, key=self._turn)
+            if isinstance(part, ast.BinOp) or self._folding is Folding.AS_THEY_COME:
+                places.sort(key=self._turn)
+            total, *others = places
             for other in others:
-                total = self.add(_folding(chain[0], total, other), {total, other})
+                total = self.add(_folded(chain[0], total, other), {total, other})
             return total
         if len(reads) > _FEW_PARENTS:
             reads = set()
@@ -87,23 +99,22 @@ class _Builder:
         return {self._places[name] for name in names if name in self._places}
 
 
-def _folding(fold: Fold, first: int, second: int) -> Evaluator:
+def _folded(fold: Fold, first: int, second: int) -> Evaluator:
     def folded(case: Sequence[Any]) -> Any:
-        return bounded(fold(*(as_number(unless_failed(case[at])) for at in (first, second))))
+        return bounded(fold(as_number(unless_failed(case[at])) for at in (first, second)))
 
     return folded
 
 
 def _chain(part: ast.expr) -> tuple[Fold, list[ast.expr]] | None:
-    """The terms of a sum, or of anything else that may be taken in any order."""
+    """The terms of a sum, or of anything else that can be taken in two at a time."""
     match part:
         case ast.BinOp(op=ast.Add() | ast.Sub()):
-            return operator.add, _terms(part, (ast.Add, ast.Sub))
+            return sum, _terms(part, (ast.Add, ast.Sub))
         case ast.BinOp(op=ast.Mult()):
-            return operator.mul, _terms(part, (ast.Mult,))
+            return math.prod, _terms(part, (ast.Mult,))
         case ast.BoolOp(op, values):
-            gather = all if isinstance(op, ast.And) else any
-            return (lambda *pair: gather(pair)), values
+            return (all if isinstance(op, ast.And) else any), values
         case ast.Call(ast.Name("min" | "max" as name), arguments, []) if len(arguments) > 1:
             return (min if name == "min" else max), arguments
     return None

@@ -10,7 +10,7 @@ from bnkit.errors import NetworkError, TooLargeError, listing
 from bnkit.model.expressions.diagram import Diagram
 from bnkit.model.expressions.evaluating import Failure, Value, label_of_value, values_of
 from bnkit.model.expressions.expression import Expression
-from bnkit.model.expressions.folding import Operation, operations_of
+from bnkit.model.expressions.folding import Folding, Operation, operations_of
 from bnkit.model.family import Family
 from bnkit.model.variable import MOST_STATES, Variable
 from bnkit.runtime.arrays import Array
@@ -37,21 +37,18 @@ def tabulate(expression: Expression, family: Family) -> tuple[tuple[str, ...], D
 def _explored(expression: Expression, family: Family) -> tuple[list[Array], list[Value]]:
     """Term by term where that can be done, and otherwise row by row."""
     parents, rows = family.parents, family.shape[0]
-    for folds in (True, False) if rows > _FEW_ROWS else (False,):
-        if not folds and rows > MOST_ROWS:
-            break
-        operations = operations_of(expression, parents, folds)
-        expression.require_no_constant_test([parent.name for parent in parents])
-        found = _walk(operations, parents, _MOST_POSITIONS if folds else rows)
-        if not found:
+    for folding in Folding if rows > _FEW_ROWS else [Folding.NOT_AT_ALL]:
+        is_whole = folding is Folding.NOT_AT_ALL
+        if is_whole and rows > MOST_ROWS:
             continue
-        failed = [at for at, result in enumerate(found[1]) if isinstance(result, Failure)]
-        if not failed:
+        operations = operations_of(expression, parents, folding)
+        expression.require_no_constant_test([parent.name for parent in parents])
+        if found := _walk(operations, parents, rows if is_whole else _MOST_POSITIONS):
+            for position, result in enumerate(found[1]):
+                if isinstance(result, Failure):
+                    shown = listing(_first_case(parents, found[0], position))
+                    raise NetworkError(f"the formula fails for {shown}: {result.cause}")
             return found
-        # Out of its place, a term may fail where an `and` would have passed it over.
-        if not folds or rows > MOST_ROWS:
-            shown = listing(_first_case(parents, found[0], failed[0]))
-            raise NetworkError(f"the formula fails for {shown}: {found[1][failed[0]].cause}")
     raise TooLargeError(
         f"{family.variable.name}: the formula covers more than {MOST_ROWS:,} combinations of its "
         f"{len(parents)} parents, and is no count or sum with under {_MOST_POSITIONS:,} running "
@@ -69,7 +66,7 @@ def _walk(
         last_read |= dict.fromkeys(operation.reads, operation.turn)
     case: list[Any] = [None] * (count + len(operations))
     held: list[int] = []
-    positions: dict[tuple[Any, ...], int] = {(): 0}
+    positions: dict[tuple[Any, ...], int] = {((), ()): 0}
     each_parent: list[list[Value]] = [values_of(parent) for parent in parents] or [[False]]
     for turn, values in enumerate(each_parent):
         due = [(count + at, each) for at, each in enumerate(operations) if each.turn == turn]
@@ -77,7 +74,7 @@ def _walk(
         kept = [place for place in known if last_read.get(place, -1) > turn]
         following: dict[tuple[Any, ...], int] = {}
         move = []
-        for position in positions:
+        for position, _ in positions:
             for place, value in zip(held, position, strict=True):
                 case[place] = value
             for case[turn] in values:
@@ -87,12 +84,14 @@ def _walk(
                     except (ArithmeticError, TypeError) as error:
                         is_zero = isinstance(error, ZeroDivisionError)
                         case[place] = Failure("division by zero" if is_zero else str(error))
-                move.append(following.setdefault(tuple([case[p] for p in kept]), len(following)))
+                own = tuple([case[place] for place in kept])
+                # True equals 1, but is another state.
+                move.append(following.setdefault((own, tuple(map(type, own))), len(following)))
             if len(following) > most:
                 return None
         moves.append(np.array(move).reshape(len(positions), -1))
         held, positions = kept, following
-    return moves, [result for (result,) in positions]
+    return moves, [result for (result,), _ in positions]
 
 
 def _first_case(parents: Sequence[Variable], moves: list[Array], position: int) -> list[str]:
