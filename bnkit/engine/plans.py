@@ -18,7 +18,7 @@ from bnkit.runtime.time_limit import time_limit
 # The most terms of a small plan: so many, and so many more for each variable. Making a large plan
 # takes about as long as the first pair, and running one adds about as much as the second.
 MOST_WORK = 1e7, 1e5
-MOST_KEPT_WORK = 2e5, 1e3
+MOST_KEPT_WORK = 1e5, 1.5e3
 _MOST_WORK_OF_KEPT_PROGRAM = 2e9
 _SECONDS_TO_PLAN = 2e-5  # for each variable; below this, planning afresh cannot pay
 _SECONDS_TO_PLAN_STAGES = 1e-3

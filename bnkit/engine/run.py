@@ -25,6 +25,9 @@ _IMPOSSIBLE = -math.inf
 class _Workspaces(threading.local):
     def __init__(self) -> None:
         self.by_logs: dict[bool, Workspace] = {}
+        self.for_stages: dict[
+            bool, Workspace
+        ] = {}  # apart, as a large plan leaves its inputs there
 
 
 class Engine:
@@ -68,27 +71,28 @@ class Engine:
         it runs again on logarithms, where -inf means impossible. `run` returns the last of these logs.
 
         `terms` is the work of a call, and the caller expects so many `repeats` of it. A function of
-        `staged/questions.py` takes the place of a kernel for a large plan.
+        `staged/questions.py` takes the place of a kernel for a large plan, and gets the whole workspace.
         """
         workspaces, limits = self._workspaces.by_logs, self._limits
         most_cells = cell_limit() / 2 if with_gradient else cell_limit()
         if limits.cells != most_cells:
             limits = self._limits = Limits(float(most_cells), self.plans.most_work, _LONG)
         call: Any = kernel
-        if isinstance(kernel, Kernel):
-            call = kernel.compiled
-            if call is None or terms > _LONG or kernel.mode == "never":
-                call, limits = _suited(kernel, limits, terms, repeats)
+        if is_staged := not isinstance(call, Kernel):
+            workspaces = self._workspaces.for_stages
+        elif call.compiled is None or terms > _LONG or call.mode == "never":
+            call, limits = _suited(call, limits, terms, repeats)
+        else:
+            call = call.compiled
         for logs in (True,) if only_logs else (False, True):
             workspace = workspaces.get(logs)
             if workspace is None:
                 workspace = workspaces[logs] = Workspace(self.factors, logs)
             log_scale = workspace.weigh(weights) if weights else 0.0
             while True:
+                space = workspace if is_staged else workspace.space
                 try:
-                    status, cells, log_total = call(
-                        self.factors, workspace.space, limits, *question
-                    )
+                    status, cells, log_total = call(self.factors, space, limits, *question)
                 except BaseException:
                     workspaces.clear()  # a thread may still be writing there
                     raise

@@ -30,6 +30,7 @@ class Workspace:
         self._weight_start = factors.weight_start
         scales = np.empty(12 * len(factors.sizes) + 8)  # there are at most five steps a variable
         self.space = Space(self._tables.copy(), np.zeros(0), logs, scales)
+        self.loaded_for: object = None  # the large plan whose input tables are in their places
         self.is_large = False  # too large to keep between questions
 
     def reserve(self, cells: float, with_gradient: bool) -> None:
@@ -38,6 +39,7 @@ class Workspace:
             values = aligned(int(cells + min(cells, 2**20)))
             values[: len(self._tables)] = self.space.values[: len(self._tables)]
             self.space = self.space._replace(values=values)
+            self.loaded_for = None
             self.is_large = len(values) > _MOST_KEPT_CELLS + len(self._tables)
         if with_gradient and len(gradient) < len(values):
             self.space = self.space._replace(gradient=np.zeros(len(values)))

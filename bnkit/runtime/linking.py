@@ -68,13 +68,20 @@ class _KernelLibrary(_Library):
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr and not function.is_declaration:
                 function.linkage = Linkage.internal
-        tuning = create_pipeline_tuning_options(speed_level=2)
-        tuning.loop_vectorization = tuning.loop_unrolling = self.vectorises
-        tuning.loop_interleaving = tuning.slp_vectorization = False
-        builder = create_pass_builder(self._codegen._tm, tuning)
-        passes = builder.getModulePassManager()
-        passes.add_refprune_pass()
-        passes.run(self._final_module, builder)
+        for level in (
+            0,
+            2,
+        ):  # the first inlines, so that reference counts can cancel before the second
+            tuning = create_pipeline_tuning_options(speed_level=level)
+            tuning.loop_vectorization = tuning.loop_unrolling = self.vectorises
+            tuning.loop_interleaving = tuning.slp_vectorization = False
+            builder = create_pass_builder(self._codegen._tm, tuning)
+            passes = builder.getModulePassManager()
+            passes.add_sroa_pass()
+            passes.add_instruction_combine_pass()
+            passes.add_simplify_cfg_pass()
+            passes.add_refprune_pass()
+            passes.run(self._final_module, builder)
 
 
 class _Compiler(Compiler):

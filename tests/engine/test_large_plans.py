@@ -21,7 +21,7 @@ def test_the_competitions_published_marginals(compiled, corpus, name):
     marginals = net.marginals(evidence)
     for node, expected in published.items():
         assert marginals[node].to_numpy() == approx(expected, abs=2e-6)
-    assert list(net._solver.engine._workspaces.by_logs) == [False]
+    assert list(net._solver.engine._workspaces.for_stages) == [False]
 
 
 def test_every_question_on_a_pedigree(compiled, corpus):

@@ -58,9 +58,9 @@ def path(request, monkeypatch):
         monkeypatch.setattr(search, "_best_to_slice", lambda *given: next_slice(choose, *given))
     ran, start = [], running.Runner.__init__
 
-    def noted(runner, program, space):
+    def noted(runner, program, workspace):
         ran.append(program)
-        start(runner, program, space)
+        start(runner, program, workspace)
 
     monkeypatch.setattr(running.Runner, "__init__", noted)
     tiling.tiling_of.cache_clear()

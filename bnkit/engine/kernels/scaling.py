@@ -122,6 +122,7 @@ def extremes(values: Array, start: int, end: int) -> tuple[float, float]:
     """The least cell above zero, unless that is over 1, and the highest."""
     floor, highest = 1.0, 0.0
     for at in range(start, end):
-        floor = values[at] if 0 < values[at] < floor else floor
+        value = values[at] if values[at] > 0 else 1.0
+        floor = value if value < floor else floor
         highest = values[at] if values[at] > highest else highest
     return floor, highest

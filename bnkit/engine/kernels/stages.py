@@ -50,9 +50,10 @@ class Stage(NamedTuple):
     enters: bool  # whether to enter each in the ledger
 
 
-def new_ledger(tables: int) -> Ledger:
+def new_ledger(first_floors: Array, tables: int) -> Ledger:
     """No input has a cell above 1."""
     floors, doubts, exponents = np.zeros((3, tables))
+    floors[: len(first_floors)] = first_floors
     return Ledger(
         floors, np.ones(tables), doubts, exponents, np.ones(tables), np.zeros(tables, bool)
     )

@@ -14,7 +14,7 @@ from bnkit.runtime.memory import cell_limit
 
 PLANNING_TERMS = 60  # what planning costs for each variable, in terms of arithmetic
 
-_REUSED = 30.0  # the effort that is worth spending on a plan that is kept
+_OFTEN, _REUSED = 0.25, 30.0  # the effort for one of many plans that are kept, and for a single one
 _MOST_KEPT_PLANS = 8
 _SEARCHED_IN_A_TERM = 10  # units of effort, in the time of one interpreted term
 
@@ -30,7 +30,7 @@ class Planner:
 
     def plan(self, codes: Array, asked: Array = NOTHING, kind: int = JOINT) -> Plan:
         """However long it runs, for a caller that has no use for a large plan."""
-        plan = self.attempt(codes, asked, kind, math.inf)
+        plan = self.attempt(codes, asked, kind, math.inf, effort=_OFTEN)
         if plan.status != READY:
             raise too_large(plan.cells)
         return plan

@@ -56,7 +56,7 @@ def possible_states(factors: Factors, findings: Array, kept: Array, goal: Goal) 
 def inputs_of(
     factors: Factors, findings: Array, kept: Array, states: list[Array], goal: Goal
 ) -> list[Part]:
-    """Each table, and each set of weights, as a part of `Factors.values`."""
+    """Each table, and then each set of weights, as a part of `Factors.values`."""
     inputs, tables_wanted = [], goal in (Goal.COUNTS, Goal.SLOPES)
     for variable in np.flatnonzero(kept).tolist():
         table = part_of(_own_cells(factors, variable), _family(factors, variable), states)
@@ -64,11 +64,9 @@ def inputs_of(
         if not tables_wanted:
             table = _without_idle_parents(table, variable, entries)
         inputs.append(Part(*table[:2], tables_wanted, np.count_nonzero(entries) / entries.size))
-        if findings[variable] == WEIGHTED:
-            cells = np.arange(factors.weight_start[variable], factors.weight_start[variable + 1])
-            inputs.append(
-                part_of(cells, [variable], states)._replace(is_wanted=goal is Goal.MARGINALS)
-            )
+    for variable in np.flatnonzero((findings == WEIGHTED) & kept).tolist():
+        cells = np.arange(factors.weight_start[variable], factors.weight_start[variable + 1])
+        inputs.append(part_of(cells, [variable], states)._replace(is_wanted=goal is Goal.MARGINALS))
     return inputs
 
 

@@ -59,6 +59,7 @@ class Program:
     kept: Array  # by variable, whether its table takes part
     states: list[Array]  # by variable, those that are left
     inputs: list[Part]
+    floors: Array  # of the inputs that are tables, which come first
     answer: Part  # of the asked variables' joint
     sliced: list[int]
     schedule: Schedule
@@ -91,6 +92,16 @@ class Program:
             cells = self.cells_of(self.inputs[at], at, chosen)
             sources[start : start + len(cells)] = cells
         return sources
+
+    @property
+    def first_weight(self) -> int:
+        """Among the inputs' cells."""
+        return int(self.tiles.starts[len(self.floors)] - self.tiles.starts[0])
+
+    @cached_property
+    def states_end_to_end(self) -> tuple[Array, Array]:
+        """And where each variable's begin."""
+        return np.concatenate(self.states), starts([len(own) for own in self.states])[:-1]
 
     @cached_property
     def wanted(self) -> Wanted:
@@ -169,6 +180,7 @@ def make_program(factors: Factors, request: Request, effort: float, most_seconds
         kept=kept,
         states=states,
         inputs=inputs,
+        floors=factors.floors[kept],
         answer=answer,
         sliced=found.sliced,
         schedule=schedule,

@@ -14,7 +14,7 @@ from bnkit.engine.limits import IMPOSSIBLE, NEEDS_ROOM, READY, Limits
 from bnkit.engine.staged.program import Program
 from bnkit.engine.staged.running import Runner, cells_for
 from bnkit.engine.staged.sums import Sums
-from bnkit.engine.workspace import Space
+from bnkit.engine.workspace import Space, Workspace
 from bnkit.runtime.arrays import Array
 
 
@@ -24,16 +24,16 @@ def _question(answer: Callable[..., Sums]) -> Callable[..., Outcome]:
     @wraps(answer)
     def call(
         factors: Factors,
-        space: Space,
+        workspace: Workspace,
         _limits: Limits,
         program: Program,
         findings: Array,
         *rest: Any,
     ) -> Outcome:
-        if cells_for(program) > len(space.values):
+        if cells_for(program) > len(workspace.space.values):
             return NEEDS_ROOM, cells_for(program), 0.0
-        _load_findings(factors, findings, space)
-        with Runner(program, space) as runner, np.errstate(all="ignore"):
+        _load_findings(factors, findings, workspace.space)
+        with Runner(program, workspace) as runner, np.errstate(all="ignore"):
             sums = answer(factors, runner, *rest)
         if not sums.is_sure:
             return READY, 0.0, -math.inf

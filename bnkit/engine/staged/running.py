@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from bnkit.engine.factors import starts
 from bnkit.engine.kernels.stages import Ledger, Stage, new_ledger, run_stage
 from bnkit.engine.kernels.tiles import COLUMNS, Bench
 from bnkit.engine.kernels.traceback import Worked, trace_cases
 from bnkit.engine.planning.contractions import INPUTS
 from bnkit.engine.staged.program import TERMS_IN_A_STAGE, Program, Run
 from bnkit.engine.staged.tree import MOST_AXES
-from bnkit.engine.workspace import Space
+from bnkit.engine.workspace import Workspace
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.progress import report_progress
 from bnkit.runtime.threads import Pool, in_parallel, spans, thread_count
@@ -32,7 +31,8 @@ def cells_for(program: Program) -> int:
 class Runner:
     """Holds the threads for as long as its `with` block lasts."""
 
-    def __init__(self, program: Program, space: Space) -> None:
+    def __init__(self, program: Program, workspace: Workspace) -> None:
+        self._workspace, space = workspace, workspace.space
         self.program, self.values, self.logs = program, space.values, space.logs
         self._bits, self._stack = space.values.view(np.uint64), ExitStack()
         threads = thread_count() if any(run.tasks for run in program.runs) else 1
@@ -62,14 +62,18 @@ class Runner:
         program, start = self.program, int(self.program.tiles.starts[0])
         self._last, self.sources = chosen, program.sources_in(chosen)
         inputs = self.values[start : start + len(self.sources)]
-        np.take(self.values[:start], self.sources, out=inputs, mode="clip")
-        self.ledger = new_ledger(len(program.tiles.starts))
+        first = program.first_weight if self._workspace.loaded_for is program else 0
+        np.take(self.values[:start], self.sources[first:], out=inputs[first:], mode="clip")
+        self._workspace.loaded_for = None
+        self.ledger = new_ledger(program.floors, len(program.tiles.starts))
         for run in program.runs:
             if run.tasks:
                 self._share(run)
             else:
                 self._run(Stage(run.first, run.end, 0, 2**62, True), 0)
                 self._report(run.terms)
+        if not program.sliced and (self.ledger.scaled_by[: len(program.floors)] == 1).all():
+            self._workspace.loaded_for = program
 
     def trace(self, number: int, uniform: Array) -> Array:
         """States (cases, variables) from the slice of this number: drawn, or with no columns the best."""
@@ -89,8 +93,8 @@ class Runner:
 
         for _ in in_parallel(walk, spans(len(picks), math.ceil(TERMS_IN_A_STAGE / 10 / terms))):
             pass
-        first = starts([len(own) for own in program.states])[:-1]
-        return np.asarray(np.concatenate(program.states)[first + picks])
+        states, first = program.states_end_to_end
+        return np.asarray(states[first + picks])
 
     def table(self, table: int) -> Array:
         start = int(self.program.tiles.starts[table])
