@@ -129,13 +129,10 @@ def _run_step(factors: Factors, loops: Loops, step: int, lanes: Lanes) -> None:
 def _choose(lanes: Lanes, to: Index, here: np.uint64, there: np.uint64) -> None:
     values, choices, choice = lanes.values, lanes.choices, here << HALF | there
     for lane in range(values.shape[1]):
-        term, best, chosen = (
-            values[here, lane] * values[there, lane],
-            values[to, lane],
-            choices[to, lane],
-        )
-        choices[to, lane] = choice if term > best else chosen
-        values[to, lane] = term if term > best else best
+        term, best = values[here, lane] * values[there, lane], values[to, lane]
+        # Arithmetic, as a compiler would turn a choice between the two into a branch.
+        choices[to, lane] ^= (choices[to, lane] ^ choice) * np.uint64(term > best)
+        values[to, lane] = max(term, best)
 
 
 @in_place

@@ -254,5 +254,5 @@ def _add_multiples(
 @inlined
 def _combined(first: float, second: float, logs: bool, maximum: bool) -> float:
     if maximum:
-        return first if first > second else second
+        return max(first, second)
     return plus(first, second, logs)
