@@ -1,6 +1,7 @@
 """Compile every kernel now."""
 
 import itertools
+from typing import Any
 
 from bnkit.network.loading import example, from_dict, learn
 from bnkit.network.network import Network
@@ -28,21 +29,19 @@ def warm_up(everything: bool = True) -> None:
             net.query("lung", evidence, method, samples=1000)
         net.query("smoke", {"bronc": "yes"}, "gibbs", samples=4800, block_size=1)
         rows = net.sample(50, evidence, seed=0)
+        rows.iloc[0, 0] = None
         learn(rows)
-        # Rows whose tables are too faint to scale take the row-by-row kernels too.
-        rare = {"parents": ["cause"], "states": ["a", "b"], "table": {"_": [1e-170, "rest"]}}
-        faint = from_dict(
-            {
-                "nodes": {
-                    "cause": {"states": ["a", "b"], "table": "uniform", "strength": 1},
-                    "x": rare,
-                    "y": rare,
-                }
-            }
+        # Findings that pull too far apart to be scaled take the row-by-row kernels too.
+        nodes: dict[str, Any] = {"cause": {"table": {"a": 0.5, "b": 0.5}, "strength": 1}}
+        for at, favoured in enumerate("aabb"):
+            chances = {favoured: {"a": 0.5, "b": 0.5}, "_": [1e-200, "rest"]}
+            nodes[f"sign{at}"] = {"parents": ["cause"], "table": chances}
+        torn, cases = (
+            from_dict({"nodes": nodes}),
+            {name: [None if name == "cause" else "a"] for name in nodes},
         )
-        cases = {"x": ["a", "a"], "y": ["a", None]}
-        faint.fit(cases).predict_proba(cases, "cause")
-        faint.impute(cases)
+        torn.fit(cases).predict_proba(cases, "cause")
+        torn.impute(cases)
 
 
 def _lattice(side: int = 15) -> Network:

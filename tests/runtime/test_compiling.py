@@ -32,3 +32,12 @@ def test_a_small_job_compiles_nothing_and_a_large_query_not_the_planner(tmp_path
     query = f"net = bnkit.load({str(STANDARD / 'barley.bif.gz')!r})\n"
     query += "net.query('protein', {'udb': net['udb'].states[0]})"
     assert compiled_by(query, tmp_path) == {"_answer_by_plan"}
+
+
+def test_warming_up_leaves_no_kernel_to_compile():
+    script = """
+import gc, bnkit
+from bnkit.runtime.compiling import Kernel
+bnkit.warm_up()
+print([k._function for k in gc.get_objects() if type(k) is Kernel and not k.compiled])"""
+    assert subprocess.check_output([sys.executable, "-W", "error", "-c", script]).strip() == b"[]"
