@@ -10,6 +10,11 @@ from bnkit.model.evidence import Findings
 from bnkit.model.priors import pseudo_counts
 from bnkit.model.rules import Table
 
+_NO_COUNTS = (
+    "there is no interval: the tables behind this answer have no counts. Learn them from data, or "
+    "say how many cases they are worth with `strength`"
+)
+
 
 def credible_interval(
     lowered: Lowered, findings: Findings, targets: list[int], cell: int, level: float
@@ -24,6 +29,8 @@ def credible_interval(
             f"the level of an interval is between 0 and 1, such as 0.95; got {level}"
         )
     model = lowered.model
+    if not any(node.rule.is_learnable for node in model.nodes):
+        raise NetworkError(_NO_COUNTS)
     mean, of_joint, of_evidence = joint_slopes(lowered, findings, targets, cell)
     slopes, variance, rests_on_counts = of_joint - mean * of_evidence, 0.0, False
     for position, node in enumerate(model.nodes):
@@ -48,10 +55,7 @@ def credible_interval(
         centred = slope - (table * slope).sum(axis=1, keepdims=True)
         variance += float(((table * centred**2).sum(axis=1) / (cases + 1)).sum())
     if not rests_on_counts:
-        raise NetworkError(
-            "there is no interval: the tables behind this answer have no counts. Learn them from "
-            "data, or say how many cases they are worth with `strength`"
-        )
+        raise NetworkError(_NO_COUNTS)
     if mean in (0, 1) and model.options.prior == "none" and not set(targets) & set(findings.nodes):
         raise NetworkError(
             "there is no interval: with prior: none, what the data never showed counts as "

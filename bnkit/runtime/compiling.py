@@ -29,7 +29,6 @@ _SECONDS_PER_TERM = 1e-6
 # loading compiled code takes. Only the planner takes long enough to compile to be worth more.
 _PATIENCE_WITH_THE_PLANNER = 1.5
 _PATIENCE = 0.4
-_PATIENCE_BEFORE_LOADING = 0.2
 _PATIENCE_WITH_NUMBA_RUNNING = 0.01
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
@@ -104,9 +103,7 @@ class Kernel:
             return np.inf
         patience = _PATIENCE_WITH_THE_PLANNER if self._plans else _PATIENCE
         if self._is_on_disk:
-            patience = (
-                _PATIENCE_WITH_NUMBA_RUNNING if Kernel._numba_running else _PATIENCE_BEFORE_LOADING
-            )
+            patience = _PATIENCE_WITH_NUMBA_RUNNING if Kernel._numba_running else _PATIENCE
         return (patience - self._interpreted.seconds) / _SECONDS_PER_TERM
 
     def can_wait(self, terms: float) -> bool:

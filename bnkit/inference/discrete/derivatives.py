@@ -32,7 +32,7 @@ def joint_slopes(
     question, weights = (codes, cell, posterior, slopes), softened.soft
     plan = lowered.plans.small(Request(codes, asked, JOINT), copies=2)
     if plan.status == READY:
-        terms = 5 * plan.work
+        terms = 5 * plan.work + 2 * slopes.size
         log_total = lowered.engine.run(
             questions.slopes, (plan.loops, *question), terms, weights, True
         )
