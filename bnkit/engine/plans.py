@@ -1,6 +1,7 @@
 """Which plan a question gets: a small one that runs in one call, or a large one in stages."""
 
 from collections.abc import Hashable
+from functools import cached_property
 
 import numpy as np
 
@@ -69,11 +70,9 @@ class Plans:
         if target not in self._by_target:
             plan = None
             if self._size <= _FEW_VARIABLES and len(self._factors.values) <= _FEW_ENTRIES:
-                codes, most_work = (
-                    np.full(self._size, WEIGHTED, np.int16),
-                    _TERMS_TO_PLAN * self._size,
-                )
-                plan = self.planner.attempt(codes, np.array([target]), JOINT, most_work + 1000)
+                codes = np.full(self._size, WEIGHTED, np.int16)
+                most_work = _TERMS_TO_PLAN * self._size + 1000
+                plan = self.planner.attempt(codes, np.array([target]), JOINT, most_work)
             self._by_target[target] = plan if plan and plan.status == READY else None
         return self._by_target[target]
 
@@ -102,7 +101,8 @@ class Plans:
             kept = self.program(_about_all(np.full(self._size, WEIGHTED), goal), _REUSED)
         except TooLargeError:
             return self.for_one(own, copies)
-        if kept.seconds < _SECONDS_TO_PLAN * self._size or not self._cuts_graph(is_observed):
+        cuts_graph = is_observed[self.is_parent].any()
+        if kept.seconds < _SECONDS_TO_PLAN * self._size or not cuts_graph:
             return kept
         if kept.seconds > _SECONDS_TO_PLAN_STAGES * self._size:
             return self.for_one(own, copies)
@@ -110,8 +110,9 @@ class Plans:
         is_quicker = fresh.status == READY and fresh.work * _SECONDS_OF_TERM < kept.seconds
         return fresh if is_quicker else kept
 
-    def _cuts_graph(self, is_observed: Array) -> bool:
-        return bool(is_observed[np.bincount(self._factors.family) > 1].any())
+    @cached_property
+    def is_parent(self) -> Array:
+        return np.bincount(self._factors.family) > 1
 
 
 def _about_all(findings: Array, goal: Goal) -> Request:

@@ -19,15 +19,13 @@ from bnkit.runtime.memory import cell_limit
 from bnkit.runtime.threads import interruptibly, stop_if_unwanted
 
 _LONG = 5e7  # terms, past which a call must not keep Ctrl-C waiting
-_IMPOSSIBLE = -math.inf
 
 
 class _Workspaces(threading.local):
     def __init__(self) -> None:
         self.by_logs: dict[bool, Workspace] = {}
-        self.for_stages: dict[
-            bool, Workspace
-        ] = {}  # apart, as a large plan leaves its inputs there
+        # Apart, as a large plan leaves its inputs there.
+        self.for_stages: dict[bool, Workspace] = {}
 
 
 class Engine:
@@ -107,9 +105,9 @@ class Engine:
                 self.last_space = workspace.space
             elif workspace.is_large:
                 del workspaces[logs]
-            if log_total > _IMPOSSIBLE or status == IMPOSSIBLE:
+            if log_total > -math.inf or status == IMPOSSIBLE:
                 break
-        return log_total + log_scale
+        return float(log_total + log_scale)
 
 
 def _suited(

@@ -23,7 +23,7 @@ from bnkit.engine.planning.loops import RESULT_END, Loops
 from bnkit.engine.planning.plan import ONCE, make_plan
 from bnkit.engine.workspace import Space
 from bnkit.runtime.arrays import Array
-from bnkit.runtime.compiling import Kernel, allocating, in_place, inlined
+from bnkit.runtime.compiling import Kernel, allocating, inlined
 
 Outcome = tuple[int, float, float]  # a status, the cells needed, and the log of the total
 
@@ -34,6 +34,13 @@ _LOG_FLOOR_FOR_DRAWS = LOG_SAFE_FLOOR / 2
 @inlined
 def cells_of(loops: Loops) -> float:
     return float(loops.bounds[len(loops.bounds) - 1, RESULT_END])
+
+
+@allocating
+def _loaded(factors: Factors, space: Space, loops: Loops, findings: Array) -> Scales:
+    """Write the findings as weights, and get ready to scale."""
+    load_findings(factors, findings, space.values, space.logs)
+    return new_scales(factors, findings, loops, space)
 
 
 @allocating
@@ -64,8 +71,7 @@ def _answer_by_plan(
     """As `answer`, by a plan that is made already. It may have weights for the findings."""
     if cells_of(loops) > len(space.values):
         return NEEDS_ROOM, cells_of(loops), 0.0
-    load_findings(factors, findings, space.values, space.logs)
-    scales = new_scales(factors, findings, loops, space)
+    scales = _loaded(factors, space, loops, findings)
     return READY, 0.0, answer_of(loops, space.values, space.logs, scales, posterior)[0]
 
 
@@ -77,22 +83,14 @@ def _all_marginals(
     findings: Array,
     marginals: Array,
 ) -> Outcome:
-    if cells_of(loops) > len(space.gradient):
-        return NEEDS_ROOM, cells_of(loops), 0.0
-    scales = new_scales(factors, findings, loops, space)
-    return READY, 0.0, _fill_marginals(factors, space, loops, scales, findings, marginals)
-
-
-@in_place
-def _fill_marginals(
-    factors: Factors, space: Space, loops: Loops, scales: Scales, findings: Array, marginals: Array
-) -> float:
     """A state's weight times the derivative by that weight is its joint with the evidence."""
     values, gradient, logs, _ = space
-    load_findings(factors, findings, values, logs)
+    if cells_of(loops) > len(gradient):
+        return NEEDS_ROOM, cells_of(loops), 0.0
+    scales = _loaded(factors, space, loops, findings)
     log_total = answer_of(loops, values, logs, scales, marginals[:1])[0]
     if log_total == -math.inf:
-        return log_total
+        return READY, 0.0, log_total
     gradient[start_of_answer(loops)] = one(logs)
     first = factors.weight_start[0]
     for at in range(first, first + len(marginals)):
@@ -104,8 +102,8 @@ def _fill_marginals(
             slope = one(logs) if findings[variable] >= 0 else gradient[at]
             marginals[at - first] = times(values[at], slope, logs)
         if divide_by_total(marginals, start - first, end - first, logs)[1] == 0:
-            return -math.inf
-    return log_total
+            return READY, 0.0, -math.inf
+    return READY, 0.0, log_total
 
 
 def _best_states(
@@ -120,8 +118,7 @@ def _best_states(
     """`states` has the findings, and gains the best state of each variable that is maximised."""
     if cells_of(loops) > len(space.values):
         return NEEDS_ROOM, cells_of(loops), 0.0
-    load_findings(factors, states, space.values, space.logs)
-    scales = new_scales(factors, states, loops, space)
+    scales = _loaded(factors, space, loops, states)
     return READY, 0.0, run_and_trace(steps, loops, space, scales, only_maxima, np.empty(0), states)
 
 
@@ -138,8 +135,7 @@ def total(
     """The value of a plan that asks about nothing. Its results stay in the space, to draw from."""
     if cells_of(loops) > len(space.values):
         return NEEDS_ROOM, cells_of(loops), 0.0
-    load_findings(factors, findings, space.values, space.logs)
-    scales = new_scales(factors, findings, loops, space)
+    scales = _loaded(factors, space, loops, findings)
     log_total = value_of(loops, space, scales, False, _LOG_FLOOR_FOR_DRAWS)
     for step in range(len(scaled_by)):
         scaled_by[step] = scales.factors[step] if len(scales.factors) else 1.0

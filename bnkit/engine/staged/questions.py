@@ -130,6 +130,5 @@ def draws(_factors: Factors, runner: Runner, uniform: Array, cases: Array) -> Su
 
 def _shares(runner: Runner, sums: Sums) -> Array:
     """A cell times the derivative by it is the part of the total that passes through it."""
-    entries = runner.values[runner.program.wanted.cells]
-    logs = entries if runner.logs else np.log(entries)
+    logs = runner.as_logs(runner.values[runner.program.wanted.cells])
     return np.asarray(np.exp(logs + sums.gradient - sums.log_total))

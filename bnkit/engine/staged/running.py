@@ -100,6 +100,9 @@ class Runner:
         start = int(self.program.tiles.starts[table])
         return self.values[start : start + self.program.schedule.cells[table]]
 
+    def as_logs(self, cells: Array) -> Array:
+        return cells if self.logs else np.log(cells)
+
     def _share(self, run: Run) -> None:
         self._run(Stage(run.first, run.end, 0, 0, True), 0)
         threads, terms = len(self._benches), run.terms * (_COST_OF_LOGS if self.logs else 1)

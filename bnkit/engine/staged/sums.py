@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from bnkit.engine.staged.running import Runner, Slice
-from bnkit.runtime.arrays import Array
 
 _LOG_MOST_DOUBT = math.log(1e-105)  # as a share of the total: a posterior of 1e-90 is still right
 _LOG_2 = math.log(2)
@@ -21,9 +20,8 @@ class Sums:
         self.gradient = np.full(len(self._program.wanted.cells), -np.inf)  # at those cells
         self.by_slice: list[float] = []
         self.log_total = -math.inf
-        with np.errstate(divide="ignore"):
-            for chosen in runner.each_slice():
-                self._add(chosen)
+        for chosen in runner.each_slice():
+            self._add(chosen)
 
     @property
     def log_scale(self) -> float:
@@ -39,13 +37,13 @@ class Sums:
         if self.log_total == -math.inf:
             self._take_exponent(runner.ledger.exponents[root])
         shifts = (runner.ledger.exponents - self._exponent) * _LOG_2
-        found = self._logs(runner.table(root)) + shifts[root]
+        found = runner.as_logs(runner.table(root)) + shifts[root]
         cells = program.cells_of(program.answer, root, chosen)
         self.answer[cells] = np.logaddexp(self.answer[cells], found)
         self.by_slice.append(float(np.logaddexp.reduce(found)))
         self.log_total = float(np.logaddexp(self.log_total, self.by_slice[-1]))
         wanted = program.wanted
-        found = self._logs(runner.values[wanted.places]) + shifts[wanted.tables]
+        found = runner.as_logs(runner.values[wanted.places]) + shifts[wanted.tables]
         at = np.searchsorted(wanted.cells, runner.sources[wanted.in_sources])
         self.gradient[at] = np.logaddexp(self.gradient[at], found) if program.sliced else found
         outputs = np.append(wanted.tables, root)
@@ -57,6 +55,3 @@ class Sums:
         shift = (self._exponent - exponent) * _LOG_2
         self.gradient += shift
         self._exponent, self.log_doubt = float(exponent), self.log_doubt + shift
-
-    def _logs(self, cells: Array) -> Array:
-        return cells if self._runner.logs else np.log(cells)

@@ -59,10 +59,6 @@ class Lowered:
     def sizes(self) -> list[int]:
         return list(self.factors.sizes.tolist())
 
-    @cached_property
-    def leaves(self) -> Array:
-        return np.flatnonzero(np.bincount(self.factors.family) == 1)
-
     def encode(self, findings: Findings) -> Array:
         """A finding for every variable."""
         codes = self._no_findings.copy()

@@ -42,7 +42,7 @@ def marginals(lowered: Lowered, findings: Findings) -> Array:
 
 def _plan_for_all(lowered: Lowered, codes: Array) -> Plan | Program | None:
     """None if one node at a time is quicker, as each then drops all that lies below it."""
-    if (codes[lowered.leaves] != FREE).all():
+    if (codes[~lowered.plans.is_parent] != FREE).all():
         return lowered.plans.for_all(codes, Goal.MARGINALS)
     try:
         with hurried(_QUICK_SECONDS):
