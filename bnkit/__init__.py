@@ -27,6 +27,7 @@ from bnkit.network.loading import (
 )
 from bnkit.network.network import Network
 from bnkit.network.warm_up import warm_up
+from bnkit.results.continuous import ContinuousPosterior
 from bnkit.results.posterior import Posterior
 from bnkit.runtime.memory import memory_limit, set_memory_limit
 from bnkit.runtime.progress import watch_progress
@@ -45,6 +46,7 @@ __all__ = [
     "Between",
     "BnkitError",
     "BnkitWarning",
+    "ContinuousPosterior",
     "DataError",
     "EvidenceError",
     "ImpossibleEvidenceError",

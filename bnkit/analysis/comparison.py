@@ -73,6 +73,10 @@ def _change(rule: Rule, family: Family, other_rule: Rule, other: Family) -> Tabl
     if not (rule.is_ready and other_rule.is_ready):
         note = "only one has a table" if rule.is_ready or other_rule.is_ready else ""
         return TableChange(name, math.nan, note=note)
+    if family.variable.is_continuous != other.variable.is_continuous:
+        return TableChange(name, math.nan, note="continuous in only one")
+    if family.variable.is_continuous:
+        return _change_in_lines(rule, family, other_rule, other)
     common = _common_family(family, other)
     note = "" if set(family.variable.states) == set(other.variable.states) else "other states"
     if not all(common.sizes):
@@ -108,8 +112,28 @@ def _common_family(first: Family, second: Family) -> Family:
     )
 
 
-def _aligned(rule: Rule, family: Family, common: Family) -> Array:
-    """The rule's table, with the rows and columns of `common`. A state that it lacks has 0."""
+def _change_in_lines(rule: Rule, family: Family, other_rule: Rule, other: Family) -> TableChange:
+    """The intercepts, slopes and sds, in their own units. A slope that one lacks is 0."""
+    name, common = family.variable.name, _common_family(family.switches, other.switches)
+    if not all(common.sizes) or common.shape[0] > _MOST_CELLS:
+        return TableChange(name, math.nan, note="no row in common")
+    parents = list(dict.fromkeys(p.name for p in (*family.regressors, *other.regressors)))
+    ours, theirs = np.zeros((2, common.shape[0], len(parents) + 2))
+    for table, own_rule, own in ((ours, rule, family), (theirs, other_rule, other)):
+        columns = [0, *(1 + parents.index(parent.name) for parent in own.regressors), -1]
+        table[:, columns] = own_rule.table(own)[_rows_in(own.switches, common)]
+    gaps = np.abs(ours - theirs)
+    differs = gaps > _ROUNDING * np.maximum(np.abs(ours), np.abs(theirs))
+    row, column = np.unravel_index((gaps * differs).argmax(), gaps.shape)
+    entry = common.describe_row(int(row)), ["intercept", *parents, "sd"][column]
+    values = float(ours[row, column]), float(theirs[row, column])
+    return TableChange(
+        name, float(gaps[row, column]), *entry, *values, int(differs.any(axis=1).sum())
+    )
+
+
+def _rows_in(family: Family, common: Family) -> Array:
+    """For each row of `common`, the family's."""
     rows = np.zeros(1, np.int64)
     own = {parent.name: (axis, parent) for axis, parent in enumerate(family.parents)}
     for parent in common.parents:
@@ -119,7 +143,12 @@ def _aligned(rule: Rule, family: Family, common: Family) -> Array:
             codes = [variable.states.index(state) for state in parent.states]
             steps = np.array(codes) * math.prod(family.sizes[axis + 1 :])
         rows = np.add.outer(rows, steps).ravel()
-    table = np.zeros(common.shape)
+    return rows
+
+
+def _aligned(rule: Rule, family: Family, common: Family) -> Array:
+    """The rule's table, with the rows and columns of `common`. A state that it lacks has 0."""
+    table, rows = np.zeros(common.shape), _rows_in(family, common)
     columns = [common.variable.states.index(state) for state in family.variable.states]
     table[:, columns] = rule.table(family)[rows]
     return table

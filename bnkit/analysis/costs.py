@@ -20,6 +20,8 @@ def cost_matrix(target: Variable, costs: Any) -> Array:
 
     They come as {true: {decided: cost}}, {(true, decided): cost}, a DataFrame or a square array.
     """
+    if target.is_continuous:
+        raise EvidenceError(f"{target.name} is continuous, so it has no states to give costs to")
     size = len(target.states)
     if hasattr(costs, "columns"):
         costs = costs.to_dict("index")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,7 +12,8 @@ from sklearn import metrics
 
 from bnkit.analysis.costs import cost_matrix, decide
 from bnkit.analysis.folds import Part, rest, split
-from bnkit.analysis.scoring import Notes, RowScorer
+from bnkit.analysis.regression_scores import Errors, errors_of
+from bnkit.analysis.scoring import Notes, scorer_for
 from bnkit.data.cases import Encoder, find_columns
 from bnkit.data.streams import LocalStream
 from bnkit.data.table import Chunk, ColumnFinder, Dataset
@@ -45,6 +47,7 @@ class Validation:
     costs: Any
     class_prior: Any
     unknown: str
+    level: float  # of a continuous target's intervals
 
     def splits_rows(self, model: Model) -> bool:
         is_ready = bool(model.nodes) and all(node.rule.is_ready for node in model.nodes)
@@ -68,9 +71,9 @@ class Trial:
     rows: int
     truth: Array
     weights: Array
-    posteriors: Array
-    network: Scores
-    baseline: Scores
+    posteriors: Array  # of a continuous target: its mean, sd and interval
+    network: Scores | Errors
+    baseline: Scores | Errors
     rows_without_truth: int
     notes: Notes
     absent: list[str]  # learnt nodes for which the data has no column
@@ -130,6 +133,8 @@ def evaluate(
     held = _Rows(table.label, names, list(weighted_chunks(table, names, weights)))
     labels = list(held.chunks(names).map(Encoder([variable], columns)))
     truth = np.concatenate([cases.codes[0] for cases in labels])
+    is_measured, costs = variable.is_continuous, validation.costs
+    matrix = None if costs is None else cost_matrix(variable, costs)
     row_weights = np.concatenate([cases.weights for cases in labels])
     known = np.flatnonzero(truth >= 0)
     if not len(known):
@@ -140,9 +145,9 @@ def evaluate(
     if is_refitted:
         how = validation.folds, validation.test_size, validation.seed
         method, tests = split(whole, truth[known], *how)
-        model = replace(
-            model, options=replace(model.options, weights=None)
-        )  # each part has its own
+        method = method.replace("stratified ", "") if is_measured else method
+        # Each part has its own weights.
+        model = replace(model, options=replace(model.options, weights=None))
         method += (", searching for the arcs in each" if model.search else "") + why
     unknown = "missing" if is_refitted else validation.unknown
     posteriors, priors, notes = [], [], Notes()
@@ -151,22 +156,34 @@ def evaluate(
         learnt = learner.relearn(model, held.take(rest(whole, test))) if is_refitted else model
         lowered = solver_for(learnt)
         rows = held.take(test)
-        scorer = RowScorer(lowered, rows, position, unknown, "prior", validation.class_prior)
-        for found, noted in scorer.chunks(rows).map(scorer.posteriors):
+        scorer: Any = scorer_for(lowered, rows, position, unknown, "prior", validation.class_prior)
+        if is_measured:
+            answer = partial(scorer.summaries, level=validation.level)
+            prior = scorer.prior_summary(validation.level)
+        else:
+            answer, prior = scorer.posteriors, scorer.prior
+        for found, noted in scorer.chunks(rows).map(answer):
             posteriors.append(found)
-            priors.append(np.broadcast_to(scorer.prior, found.shape))
+            priors.append(np.broadcast_to(prior, found.shape))
             notes += noted
-    scored, costs = Part(*map(np.concatenate, zip(*tests, strict=True))), validation.costs
-    matrix = None if costs is None else cost_matrix(variable, costs)
-    shared = variable.states, truth[scored.rows], scored.weights, matrix
-    network, baseline = (_scores(np.vstack(each), *shared) for each in (posteriors, priors))
-    # A constant guess ranks nothing; its AUC would only reflect the folds' differing priors.
-    baseline = replace(baseline, auc=baseline.auc and 0.5)
+    scored = Part(*map(np.concatenate, zip(*tests, strict=True)))
+    values = np.concatenate([cases.numbers[0] for cases in labels]) if is_measured else truth
+    shared = values[scored.rows], scored.weights
+    network: Scores | Errors
+    baseline: Scores | Errors
+    if is_measured:
+        network, baseline = (errors_of(np.vstack(each), *shared) for each in (posteriors, priors))
+    else:
+        network, usual = (
+            _scores(np.vstack(e), variable.states, *shared, matrix) for e in (posteriors, priors)
+        )
+        # A constant guess ranks nothing; its AUC would only reflect the folds' differing priors.
+        baseline = replace(usual, auc=usual.auc and 0.5)
     unlabelled = int((truth < 0).sum())
     return Trial(
         method,
         len(np.unique(scored.rows)),
-        *shared[1:3],
+        *shared,
         np.vstack(posteriors),
         network,
         baseline,

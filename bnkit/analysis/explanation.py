@@ -1,29 +1,38 @@
 """Why a posterior is what it is: Bayes' rule as a table, and the weight of each finding."""
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from bnkit.engine.planning.plan import JOINT
-from bnkit.inference.discrete.conflicts import impossible
-from bnkit.inference.discrete.joint import log_probability, solve
+from bnkit.errors import TooLargeError
 from bnkit.inference.discrete.lowering import Lowered
-from bnkit.inference.discrete.posterior import TINY, posterior
+from bnkit.inference.discrete.posterior import log_joint_of, posterior
 from bnkit.model.evidence import Findings, describe_finding
-from bnkit.runtime.arrays import Array
+from bnkit.model.family import Family
+from bnkit.model.model import Model
+from bnkit.model.variable import Variable
+
+if TYPE_CHECKING:
+    from bnkit.inference.gaussian.mixture import Mixture
+    from bnkit.inference.gaussian.solver import MixedSolver
 
 
 def bayes_table(lowered: Lowered, findings: Findings, target: int) -> pd.DataFrame:
     """The prior, the likelihood, their product and the posterior, for each state of the target."""
     node = lowered.model.nodes[target]
     prior = posterior(lowered, Findings({}, {}), [target])
-    log_joint = _log_joint(lowered, findings, target)
+    log_joint = log_joint_of(lowered, findings, target)
     log_likelihood = log_joint - np.log(np.where(prior > 0, prior, 1))
+    with np.errstate(over="ignore"):  # a density may
+        likelihood, joint = np.exp(log_likelihood), np.exp(log_joint)
     columns = {
         "prior": prior,
-        "likelihood": np.exp(log_likelihood),
-        "joint": np.exp(log_joint),
+        "likelihood": likelihood,
+        "joint": joint,
         "posterior": np.exp(log_joint - np.logaddexp.reduce(log_joint)),
         "log_likelihood": log_likelihood,
         "log_joint": log_joint,
@@ -31,27 +40,11 @@ def bayes_table(lowered: Lowered, findings: Findings, target: int) -> pd.DataFra
     return pd.DataFrame(columns, pd.Index(node.states, name=node.name))
 
 
-def _log_joint(lowered: Lowered, findings: Findings, target: int) -> Array:
-    """log P(state, evidence) for each state of the target, however far apart they are."""
-    softened = lowered.soften(findings, [target])
-    belief, log_total = solve(lowered, softened, [target], JOINT)
-    if log_total == -math.inf:
-        raise impossible(lowered, findings)
-    weights = softened.soft.get(target, np.ones(len(belief)))
-    log_joint = np.log(np.maximum(belief, TINY)) + log_total
-    for state in np.flatnonzero(belief < TINY):
-        alone = Findings(
-            softened.hard, softened.soft | {target: weights * (np.arange(len(belief)) == state)}
-        )
-        log_joint[state] = log_probability(lowered, alone) if weights[state] else -math.inf
-    return np.asarray(log_joint)
-
-
 def weigh_findings(lowered: Lowered, findings: Findings, target: int, state: int) -> pd.DataFrame:
     """Each finding is taken away in turn, while the others stay."""
 
     def chance_and_log_odds(evidence: Findings) -> tuple[float, float]:
-        log_joint = _log_joint(lowered, evidence, target)
+        log_joint = log_joint_of(lowered, evidence, target)
         against = np.logaddexp.reduce(np.delete(log_joint, state), initial=-np.inf)
         return math.exp(log_joint[state] - np.logaddexp.reduce(log_joint)), float(
             log_joint[state] - against
@@ -71,3 +64,34 @@ def weigh_findings(lowered: Lowered, findings: Findings, target: int, state: int
     columns = ["finding", "direction", "without", "with", "change", "bits"]
     ranked = sorted(rows, key=lambda name: (-round(abs(rows[name][4]), 9), -abs(rows[name][5])))
     return pd.DataFrame([rows[name] for name in ranked], pd.Index(ranked, name="node"), columns)
+
+
+def component_table(model: Model, switches: Sequence[int], mixture: "Mixture") -> pd.DataFrame:
+    """The components that are possible, the heaviest first."""
+    family = Family(Variable(""), tuple(model.nodes[switch].variable for switch in switches))
+    kept = np.argsort(-mixture.weights, kind="stable")[: np.count_nonzero(mixture.weights)]
+    columns = {"weight": mixture.weights, "mean": mixture.means, "sd": mixture.sds}
+    index = pd.Index(map(family.describe_row, kept.tolist()), name="given")
+    return pd.DataFrame({name: own[kept] for name, own in columns.items()}, index)
+
+
+def shifts_by_finding(
+    solver: "MixedSolver", findings: Findings, target: int, mixture: "Mixture"
+) -> pd.DataFrame:
+    """As `weigh_findings`, for a continuous target. NaN where a finding is what keeps it small enough."""
+    rows = {}
+    for name, value in findings.labelled(solver.model).items():
+        mean = sd = math.nan
+        with suppress(TooLargeError):
+            without = solver.mixture(findings.without(solver.model.positions[name]), target)
+            mean, sd = without.mean, without.sd
+        change = mixture.mean - mean
+        change = 0.0 if abs(change) <= 1e-12 * sd + 1e-15 * abs(mean) else change
+        direction = (
+            "up" if change > 0 else "down" if change < 0 else "neutral" if change == 0 else "-"
+        )
+        finding = describe_finding(name, value)
+        rows[name] = finding, direction, mean, mixture.mean, change, sd, mixture.sd
+    columns = ["finding", "direction", "without", "with", "change", "sd_without", "sd_with"]
+    frame = pd.DataFrame(rows.values(), pd.Index(rows, name="node"), columns)
+    return frame.iloc[np.argsort(-frame["change"].abs().to_numpy(float), kind="stable")]

@@ -7,6 +7,7 @@ from bnkit.errors import NetworkError
 from bnkit.inference.discrete.derivatives import joint_slopes
 from bnkit.inference.discrete.lowering import Lowered
 from bnkit.model.evidence import Findings
+from bnkit.model.options import require_level
 from bnkit.model.priors import pseudo_counts
 from bnkit.model.rules import Table
 
@@ -24,9 +25,10 @@ def credible_interval(
     Each learnt row is an independent Dirichlet, as sure as the cases that showed its whole family
     make it. An expert's tables are taken as exact.
     """
-    if not 0 < level < 1:
+    require_level(level)
+    if findings.numbers:
         raise NetworkError(
-            f"the level of an interval is between 0 and 1, such as 0.95; got {level}"
+            "there is no interval: it would leave out how far the continuous nodes can be trusted"
         )
     model = lowered.model
     if not any(node.rule.is_learnable for node in model.nodes):

@@ -24,7 +24,8 @@ class Parameters:
         labels: list[tuple[str, str]] = []  # for each row
         states: list[str] = []
         tables, cells = [np.empty((0, 1))], [np.empty(0, np.int64)]
-        free = [(at, node) for at, node in enumerate(model.nodes) if model.free_parameters(node)]
+        discrete = ((at, node) for at, node in enumerate(model.nodes) if at not in model.continuous)
+        free = [(at, node) for at, node in discrete if model.free_parameters(node)]
         for position, node in free:
             if not isinstance(node.rule, NoisyMax):
                 table = model.full_table(node)

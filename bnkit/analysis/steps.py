@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,13 @@ from bnkit.engine.planning.contractions import INPUTS, OPERANDS, terms_of
 from bnkit.engine.planning.plan import JOINT
 from bnkit.engine.planning.relevance import relevant
 from bnkit.inference.discrete.lowering import Lowered
+from bnkit.inference.solvers import DiscreteSolver, Solver
 from bnkit.model.chain_rule import chain_rule, factor_text
 from bnkit.model.evidence import Findings
+from bnkit.model.graph import ancestry
+
+if TYPE_CHECKING:
+    from bnkit.inference.gaussian.conditioning import Conditioned
 
 _MOST_CELLS = 2**44  # the plan is only read, so the memory limit does not bind it
 
@@ -24,6 +29,13 @@ class Elimination(NamedTuple):
     result_cells: int
 
 
+class Block(NamedTuple):
+    """Continuous nodes that are integrated out together, once for each state of the switches."""
+
+    nodes: tuple[str, ...]
+    switches: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Steps:
     product: str
@@ -31,16 +43,25 @@ class Steps:
     factors: tuple[str, ...]  # those that remain
     eliminations: tuple[Elimination, ...]
     multiplications: int
+    blocks: tuple[Block, ...] = ()
 
 
-def steps_of(lowered: Lowered, findings: Findings, target: int) -> Steps:
+def steps_of(solver: Solver, findings: Findings, target: int) -> Steps:
     """The plan that gives the joint with the evidence. A large one is rearranged before it runs."""
-    model, asked = lowered.model, np.array([target])
-    codes = lowered.encode(lowered.soften(findings, [target]))
+    model, nodes = solver.model, [target]
+    lowered: Lowered = solver
+    needed = ancestry(model, [model.names[node] for node in (target, *findings.nodes)])
+    blocks: tuple[Block, ...] = ()
+    if not isinstance(solver, DiscreteSolver):
+        conditioned = solver.conditioned(findings, [target] if target in model.continuous else [])
+        lowered, blocks = conditioned.lowered, _blocks(conditioned, needed, target)
+        nodes = list(conditioned.components(target)[0]) if target in model.continuous else nodes
+    codes, asked = lowered.encode(lowered.soften(findings, nodes)), np.array(nodes, np.int64)
     plan = lowered.planner.attempt(codes, asked, JOINT, math.inf, _MOST_CELLS)
     if plan.status != READY:
         raise too_large(plan.cells)
     kept = relevant(lowered.factors, codes, asked, True)
+    kept[list(model.continuous)] = [model.names[node] in needed for node in model.continuous]
     steps = plan.steps
 
     labels = dict(enumerate(model.names))
@@ -67,4 +88,21 @@ def steps_of(lowered: Lowered, findings: Findings, target: int) -> Steps:
         tuple(factor_text(node.name, node.parents) for node, is_kept in ordered if is_kept),
         tuple(eliminations),
         int(plan.work),
+        blocks,
+    )
+
+
+def _blocks(conditioned: "Conditioned", needed: set[str], target: int) -> tuple[Block, ...]:
+    """Those with the same switches as one."""
+    model, nodes = conditioned.solver.model, {switches: [] for switches in conditioned.switches}  # type: ignore[var-annotated]
+    for node in model.continuous:
+        if (
+            model.names[node] in needed
+            and node != target
+            and node not in conditioned.findings.numbers
+        ):
+            nodes.setdefault(conditioned.switches_of(node), []).append(model.names[node])
+    return tuple(
+        Block(tuple(names), tuple(model.names[switch] for switch in switches))
+        for switches, names in nodes.items()
     )

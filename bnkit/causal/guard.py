@@ -29,7 +29,7 @@ class Guard:
 
     def require(self, targets: Iterable[int], findings: Findings | None = None) -> None:
         """Refuse unless the targets' joint is identified, given the findings."""
-        hard, soft = (findings.hard, findings.soft) if findings else ({}, {})
+        hard, soft = ([*findings.hard, *findings.numbers], findings.soft) if findings else ([], {})
         if reason := self._doubt(self._names([*targets, *soft]), self._names(hard)):
             raise NotIdentifiableError(f"{reason}. {_CURE}")
 

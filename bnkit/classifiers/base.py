@@ -12,7 +12,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bnkit.analysis.costs import class_shares, cost_matrix, decide
-from bnkit.analysis.scoring import Notes, RowScorer
+from bnkit.analysis.scoring import Notes, scorer_for
 from bnkit.analysis.unseen import UnseenCombinations
 from bnkit.classifiers.numbered import with_numbered_classes
 from bnkit.data.cases import expected_columns
@@ -20,7 +20,7 @@ from bnkit.data.columnar import open_arrow
 from bnkit.data.estimator_input import WEIGHTS, distinct_labels, joined, with_weights
 from bnkit.data.frames import FrameTable
 from bnkit.data.table import Chunk
-from bnkit.errors import DataError, listing, warn
+from bnkit.errors import DataError, NetworkError, listing, warn
 from bnkit.formats.files import NO_ORIGIN
 from bnkit.learning.fitting import fit
 from bnkit.learning.search.learner import learn_again
@@ -117,6 +117,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
             has_names = isinstance(X, pd.DataFrame) or hasattr(X, "__arrow_c_stream__")
             names = [label_of(name) for name in frame.columns] if has_names else None
             model, self._target, self._features = self._declare(names, y)
+            if model[self._target].variable.is_continuous:
+                raise NetworkError(
+                    f"{self._target} is continuous, so it has no classes; use the network's own fit "
+                    "and predict"
+                )
             self._declared = with_numbered_classes(model, model[self._target], known)
             self._target_column = self._declared[self._target].variable.column or self._target
         frame = frame.set_axis(self._features, axis=1)
@@ -183,7 +188,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         solver, model = solver_of(self.network_), model_of(self.network_)
         table = FrameTable(self._checked(X, reset=False).set_axis(self._features, axis=1), "X")
         target, (states, prior, _) = model.position(self._target), self._decision_rule()
-        scorer = RowScorer(solver, table, target, "missing", "prior", prior)
+        scorer = scorer_for(solver, table, target, "missing", "prior", prior)
         is_map = bool(model.structure and model.structure.kind == "map")
         combinations = UnseenCombinations(model, target) if is_map else None
 

@@ -50,9 +50,9 @@ class NaiveBayes(_Structured):
     """The features are independent, given the class.
 
     `prior` and `strength` are as in `Network.fit`. `bins` says what becomes of measurements: "mdl"
-    (supervised), a number of quantiles, or None (each value is a category). `class_prior` is None
-    (as learnt), "uniform", or a share for each class. `costs[true][decided]` guides `predict`.
-    After fitting, `network_` is an ordinary Network.
+    (supervised), a number of quantiles, "normal" (they stay continuous), or None (each value is a
+    category). `class_prior` is None (as learnt), "uniform", or a share for each class.
+    `costs[true][decided]` guides `predict`. After fitting, `network_` is an ordinary Network.
     """
 
     _kind = "naive_bayes"

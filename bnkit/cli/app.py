@@ -31,11 +31,13 @@ Data = Annotated[
 Finding = Annotated[
     str,
     Parameter(
-        help="NAME=STATE; NAME=A,B for either; 'NAME>=13' for a range; NAME=A:0.8,B:0.1 for a likelihood."
+        help="NAME=STATE or NAME=NUMBER; NAME=A,B for either; 'NAME>=13' for a range; "
+        "NAME=A:0.8,B:0.1 for a likelihood."
     ),
 ]
 Scenario = Annotated[str | None, Parameter(help="Start from the findings of this scenario.")]
 Output = Annotated[Path, Parameter(name=["--output", "-o"], help="The file to write.")]
+Level = Annotated[float, Parameter(help="Of a continuous target's intervals.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print the result as JSON.")]
 Do = Annotated[
     list[str] | None,
@@ -107,7 +109,7 @@ class Learning(Reading):
     )
     bins: Annotated[
         str | None,
-        Parameter(help="For undeclared measurements: a number of quantiles, mdl or none."),
+        Parameter(help="For undeclared measurements: a number of quantiles, mdl, normal or none."),
     ] = None
     max_iterations: Annotated[int | None, Parameter(help="Of EM. [default: 1000]")] = None
     seed: Annotated[

@@ -12,6 +12,7 @@ from bnkit.cli.app import (
     Do,
     Finding,
     Json,
+    Level,
     Limits,
     Method,
     Net,
@@ -25,9 +26,10 @@ from bnkit.cli.evidence import fields_of, is_finding, read_findings
 from bnkit.cli.output import report
 from bnkit.errors import EvidenceError, NetworkError, TooLargeError, require_count
 from bnkit.model.chain_rule import entry_text
-from bnkit.model.display import probability_text
+from bnkit.model.display import number_text, probability_text
 from bnkit.model.labels import split_setting
 from bnkit.network.network import Network, model_of
+from bnkit.results.continuous import ContinuousPosterior
 from bnkit.results.result import text_table
 from bnkit.runtime.time_limit import hurried
 
@@ -80,6 +82,15 @@ def _answer(
     network: Network, targets: list[str], evidence: dict[str, Any], options: dict[str, Any]
 ) -> tuple[str, dict[str, Any]]:
     posterior = network.query(targets, evidence, **options)
+    if isinstance(posterior, ContinuousPosterior):
+        found = {
+            "posterior": posterior.to_dict(),
+            "method": posterior.method,
+            **posterior.diagnostics,
+        }
+        return posterior.to_text(), found | (
+            {} if posterior.error is None else {"error": posterior.error}
+        )
     keys = [", ".join(state) if len(targets) > 1 else state for state in posterior.states]
     result: dict[str, Any] = {
         "posterior": dict(zip(keys, posterior.to_dict().values(), strict=True))
@@ -124,7 +135,8 @@ def scenarios(
     found: dict[str, Any] = {title: {} for title in table.columns}
     rows = [["node", "state", *table.columns]]
     for (node, state), *chances in table.itertuples(name=None):
-        rows.append([node, state, *map(probability_text, chances)])
+        as_text = number_text if network[node].is_continuous else probability_text
+        rows.append([node, state, *map(as_text, chances)])
         for title, chance in zip(table.columns, chances, strict=True):
             found[title].setdefault(node, {})[state] = chance
     how = table.attrs["method"]
@@ -200,7 +212,7 @@ def sensitivity(
     if state is None and findings and model_of(network)[target].variable.match(findings[0]) >= 0:
         state, findings = findings[0], findings[1:]
     evidence = read_findings(network, findings, scenario)
-    if state is None:
+    if state is None and not network[target].is_continuous:
         state = network.query(target, evidence).mode
     table = network.sensitivity(target, state, evidence, change)
     if plot:
@@ -228,14 +240,15 @@ def predict(
     impossible: Annotated[
         str, Parameter(help="skip, to leave an impossible row's scores empty.")
     ] = "error",
+    level: Level = 0.95,
     reading: Reading | None = None,
     limits: Limits | None = None,
     as_json: Json = False,
 ) -> None:
-    """Copy a table, adding each row's posterior and decision."""
+    """Copy a table, adding each row's posterior and decision, or its mean and interval."""
     options = (deciding or Deciding()).given() | (reading or Reading()).given()
     options["impossible"] = impossible
-    rows = open_network(net, limits).predict_to_file(data, target, output, **options)
+    rows = open_network(net, limits).predict_to_file(data, target, output, level=level, **options)
     report(
         f"Wrote {rows:,} scored rows to {output}", {"rows": rows, "output": str(output)}, as_json
     )

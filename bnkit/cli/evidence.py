@@ -63,6 +63,11 @@ def _value(network: Network, variable: Variable, text: str, value: str) -> Any:
         raise EvidenceError(
             f"{text!r} gives no state; leave {variable.name} out if it is not observed"
         )
+    if variable.is_continuous and "=" not in value:
+        if "," in value and exact_number(value) is not None:
+            raise EvidenceError(f"{text!r} could be one number or two; write a decimal point")
+        if not all(":" in part for part in parts):
+            return value
     if variable.bins and "," in value and exact_number(value) is not None:
         raise EvidenceError(
             f"{text!r} could be one number or two; write a decimal point, or name the bins"

@@ -10,6 +10,7 @@ from bnkit.cli.app import (
     Deciding,
     Json,
     Learning,
+    Level,
     Limits,
     Net,
     Output,
@@ -86,6 +87,13 @@ def learn(
     columns: Annotated[
         str | None, Parameter(help="The columns to use, with commas. [default: all]")
     ] = None,
+    continuous: Annotated[
+        list[str] | None,
+        Parameter(
+            help="Keep these columns continuous; with none named, all measurements.",
+            consume_multiple=True,
+        ),
+    ] = None,
     bootstrap: Annotated[int, Parameter(help="Resamplings, which give each arc a confidence.")] = 0,
     draw: Annotated[Path | None, Parameter(help="Also draw the graph to this file.")] = None,
     learning: Learning | None = None,
@@ -107,6 +115,8 @@ def learn(
         data,
         start=first,
         columns=fields_of(columns) if columns else None,
+        continuous=continuous == []
+        or [name for text in continuous or () for name in fields_of(text)],
         required=required,
         forbidden=forbidden,
         tiers=map(fields_of, tier or ()),
@@ -142,19 +152,20 @@ def evaluate(
         float | None, Parameter(help="Hold out this share, and learn from the rest.")
     ] = None,
     relearn: Relearn = False,
+    level: Level = 0.95,
     plot: Annotated[
-        Path | None, Parameter(help="Draw ROC and calibration curves to this file.")
+        Path | None, Parameter(help="Draw ROC and calibration, or the predictions, to this file.")
     ] = None,
     deciding: Deciding | None = None,
     learning: Learning | None = None,
     limits: Limits | None = None,
     as_json: Json = False,
 ) -> None:
-    """Accuracy, log-loss, AUC and the confusion matrix. By default the data is a hold-out."""
+    """Accuracy, log-loss and AUC, or RMSE and coverage. By default the data is a hold-out."""
     network = open_network(net, limits, fit=folds is None and test_size is None)
     network = network.without_tables() if relearn else network
     options = (deciding or Deciding()).given() | (learning or Learning()).given()
-    result = network.evaluate(data, target, folds, test_size=test_size, **options)
+    result = network.evaluate(data, target, folds, test_size=test_size, level=level, **options)
     if plot:
         result.plot(plot)
     report(result, result.to_dict(), as_json)

@@ -12,8 +12,10 @@ from bnkit.errors import DataError, listing, suggestion, warn
 from bnkit.model.labels import canonical, folded, label_of, trimmed
 from bnkit.model.model import Model
 from bnkit.model.numerals import number_of
-from bnkit.model.variable import UNKNOWN, UNOBSERVED, Variable
+from bnkit.model.variable import LARGEST_NUMBER, UNKNOWN, UNOBSERVED, Variable
 from bnkit.runtime.arrays import Array
+
+NO_NUMBERS = np.empty((0, 0))
 
 
 class Cases(NamedTuple):
@@ -22,6 +24,7 @@ class Cases(NamedTuple):
     places: Places
     dropped: Counter[str] = Counter()
     unknown: tuple[str, ...] = ()  # for each column, a value that was taken as missing
+    numbers: Array = NO_NUMBERS  # (continuous nodes, rows) NaN where the code is UNOBSERVED
 
     @property
     def size(self) -> int:
@@ -29,11 +32,12 @@ class Cases(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return self.codes.nbytes + 2 * self.weights.nbytes
+        return self.codes.nbytes + self.numbers.nbytes + 2 * self.weights.nbytes
 
     def take(self, rows: Array) -> "Cases":
         codes = np.ascontiguousarray(self.codes[:, rows])
-        return Cases(codes, self.weights[rows], self.places.take(rows))
+        numbers = self.numbers.take(rows, axis=1) if len(self.numbers) else NO_NUMBERS
+        return Cases(codes, self.weights[rows], self.places.take(rows), numbers=numbers)
 
 
 def expected_columns(model: Model, with_weights: bool = True) -> dict[str, Variable | None]:
@@ -111,30 +115,40 @@ class Encoder:
 
     def __call__(self, chunk: Chunk) -> Cases:
         codes, unknown = np.empty((len(self._variables), chunk.size), np.int16), []
+        numbers = np.empty((sum(v.is_continuous for v in self._variables), chunk.size))
+        free_rows = iter(numbers)
         for variable, row in zip(self._variables, codes, strict=True):
-            if variable.name not in self._columns:
-                row[:] = UNOBSERVED
-                continue
-            name = self._columns[variable.name]
-            column = chunk.columns[name]
-            translation = self._translation(variable, chunk, name)
-            if translation is None:
-                row[:] = column.codes
-                continue
-            np.take(translation, column.codes, out=row, mode="wrap")
-            if UNKNOWN in translation and len(strays := np.flatnonzero(row == UNKNOWN)):
-                value = column.cell(strays[0])
-                if not self._lenient:
-                    more = (
-                        f" ({len(strays) - 1:,} more such rows nearby)" if strays[1:].size else ""
-                    )
-                    place = f"{chunk.places.of(strays[0])}, column {name!r}"
-                    why = variable.mismatch(column.values.plain(value))
-                    raise DataError(f"{place}: {why}{more}{self._advice}")
-                unknown.append(f"{name}={label_of(value)!r}")
+            name = self._columns.get(variable.name)
+            if variable.is_continuous:
+                has_strays = _measure(variable, chunk, name, row, next(free_rows))
+            else:
+                has_strays = self._encode(variable, chunk, name, row)
+            if has_strays and name and len(strays := np.flatnonzero(row == UNKNOWN)):
+                unknown.append(self._stray(variable, chunk, name, strays))
                 row[strays] = UNOBSERVED
         weights = np.ones(chunk.size) if chunk.weights is None else chunk.weights
-        return Cases(codes, weights, chunk.places, chunk.dropped, tuple(unknown))
+        numbers = numbers if len(numbers) else NO_NUMBERS
+        return Cases(codes, weights, chunk.places, chunk.dropped, tuple(unknown), numbers)
+
+    def _encode(self, variable: Variable, chunk: Chunk, name: str | None, codes: Array) -> bool:
+        """Fill in the codes, and return whether some may be UNKNOWN."""
+        translation = None if name is None else self._translation(variable, chunk, name)
+        if name is None or translation is None:
+            codes[:] = UNOBSERVED if name is None else chunk.columns[name].codes
+            return False
+        np.take(translation, chunk.columns[name].codes, out=codes, mode="wrap")
+        return UNKNOWN in translation
+
+    def _stray(self, variable: Variable, chunk: Chunk, name: str, rows: Array) -> str:
+        column = chunk.columns[name]
+        value = column.cell(rows[0])
+        if not self._lenient:
+            more = f" ({len(rows) - 1:,} more such rows nearby)" if len(rows) > 1 else ""
+            why = variable.mismatch(column.values.plain(value))
+            raise DataError(
+                f"{chunk.places.of(rows[0])}, column {name!r}: {why}{more}{self._advice}"
+            )
+        return f"{name}={label_of(value)!r}"
 
     def _translation(self, variable: Variable, chunk: Chunk, name: str) -> Array | None:
         """The code of each value, then of a missing cell; None if the codes are right already."""
@@ -148,6 +162,29 @@ class Encoder:
             translation = None if is_right else np.append(codes, variable.blank).astype(np.int16)
             self._translations[variable.name] = values, translation
         return translation
+
+
+def _measure(variable: Variable, chunk: Chunk, name: str | None, codes: Array, row: Array) -> bool:
+    """Fill in a continuous node's codes and numbers, and return whether some code is UNKNOWN."""
+    if name is None:
+        codes[:], row[:] = UNOBSERVED, np.nan
+        return False
+    chunk.numbers(name)
+    column = chunk.columns[name]
+    values, numbers = column.values, measurements(variable, column.values)
+    own: Array | None = None
+    if not -LARGEST_NUMBER <= numbers.min(initial=0) <= numbers.max(initial=0) <= LARGEST_NUMBER:
+        others, own = np.flatnonzero(~(np.abs(numbers) <= LARGEST_NUMBER)), np.zeros(len(numbers))
+        own[others] = [
+            min(variable.match(values.plain(v)), UNOBSERVED) for v in values.array[others]
+        ]
+        numbers = np.where(own < 0, np.nan, numbers)
+    if column.is_by_row:
+        codes[:], row[:] = 0 if own is None else own, numbers
+    else:
+        np.take(np.append(numbers, np.nan), column.codes, out=row, mode="wrap")
+        codes[:] = np.minimum(column.codes, 0) if own is None else np.append(own, -1)[column.codes]
+    return own is not None and UNKNOWN in own
 
 
 def state_codes(variable: Variable, values: Values) -> Array:

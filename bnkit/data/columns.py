@@ -1,8 +1,9 @@
 """A column as its distinct values and a code for each row, so each value is looked at once."""
 
+import math
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from bnkit.model.numerals import is_doubtful, number_of, plain_number
 from bnkit.runtime.arrays import Array
 
 _SMALL_RANGE = 127
+_SAMPLE = 64
 # Digits with a comma among them, or with points where thousands would have them.
 _MARKED = re.compile(
     r"^[^\S\n]*+[+-]?(?:[0-9.'\u2019 \xa0\u202f]*+,[0-9.,]++(?:[eE][+-]?[0-9]+)?"
@@ -24,7 +26,7 @@ _MARKED = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class Values:
-    """A column's distinct values. Some may not occur."""
+    """A column's distinct values. Some may not occur. Measurements, which seldom repeat, may."""
 
     array: Array  # of numbers, or of objects
     is_categorical: bool = False  # whether the values and their order are the caller's choice
@@ -50,7 +52,7 @@ class Values:
         if self.array.dtype == np.float32:  # its shortest decimal is the number that was meant
             return np.array(pa.array(self.array).cast(pa.string()).cast(pa.float64()))
         if self.array.dtype != object:
-            return self.array.astype(float)
+            return self.array.astype(float, copy=False)
         decimal = self.decimal or "."
         return np.array([number_of(value, decimal) for value in self.array.tolist()], float)
 
@@ -71,6 +73,11 @@ class Values:
 class Column(NamedTuple):
     codes: Array  # -1 where the cell is missing
     values: Values
+
+    @property
+    def is_by_row(self) -> bool:
+        """Whether each row has a value of its own, in order."""
+        return self.codes is _row_numbers(len(self.codes))
 
     def take(self, rows: Array | slice) -> "Column":
         return Column(self.codes[rows], self.values)
@@ -96,6 +103,8 @@ def column_of(cells: pd.Series) -> Column:
         if high - low < _SMALL_RANGE:
             values = low + np.arange(high - low + 1)
             return Column((numbers - low).astype(np.int8), Values(values))
+    if cells.dtype == np.float64 and _are_measurements(numbers := cells.to_numpy()):
+        return column_of_numbers(numbers)
     try:
         codes, values = pd.factorize(cells)
     except (TypeError, pa.ArrowException) as error:
@@ -103,6 +112,28 @@ def column_of(cells: pd.Series) -> Column:
             f"column {cells.name!r} has cells that are not single values: {error}"
         ) from None
     return Column(narrowed(codes, len(values)), Values(_plain(values)))
+
+
+def _are_measurements(numbers: Array) -> bool:
+    """Only speed rests on this: finding the distinct ones would take longest, and save nothing."""
+    first = numbers[:_SAMPLE].tolist()
+    return len(set(first)) == _SAMPLE and 2 * sum(map(math.isnan, first)) < _SAMPLE
+
+
+def column_of_numbers(numbers: Array) -> Column:
+    """NaN is a missing cell."""
+    if not np.isnan(numbers.min()):
+        return Column(_row_numbers(len(numbers)), Values(numbers))
+    filled, codes = np.flatnonzero(~np.isnan(numbers)), np.full(len(numbers), -1, np.int32)
+    codes[filled] = np.arange(len(filled))
+    return Column(codes, Values(numbers[filled]))
+
+
+@lru_cache(maxsize=4)
+def _row_numbers(count: int) -> Array:
+    numbers = np.arange(count, dtype=np.int32)
+    numbers.flags.writeable = False
+    return numbers
 
 
 def narrowed(codes: Array, count: int) -> Array:

@@ -98,6 +98,15 @@ def with_gaps_filled(column: pd.Series, variable: Variable, codes: Array) -> pd.
     return typed if is_faithful else filled.infer_objects()
 
 
+def with_numbers_filled(column: pd.Series, numbers: Array, has_gaps: bool) -> Any:
+    """A mean is seldom whole, so a column that gets one holds floats. Text becomes its numbers."""
+    if types.is_numeric_dtype(column) and not has_gaps:
+        return column
+    if types.is_float_dtype(column) and column.dtype != np.float64:
+        return pd.Series(numbers, column.index).astype(column.dtype)
+    return numbers
+
+
 def _with_codes_filled(
     cells: pd.Categorical, spellings: Array, codes: Array
 ) -> pd.Categorical | None:

@@ -123,7 +123,7 @@ def is_repeated_header(
 
 def _is_a_value(name: str, others: Overview, variable: Variable | None) -> bool | None:
     """Whether a column's name is also one of its values; None if nothing tells."""
-    if variable and variable.bins:
+    if variable and variable.takes_numbers:
         return number_of(name) is not None or name in variable.states
     if variable and variable.states and (variable.match(name) != UNKNOWN or not variable.is_open):
         return variable.match(name) != UNKNOWN

@@ -1,6 +1,6 @@
 """Charts of results: a posterior, scenarios, a belief being updated, a tornado, ROC and calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from bnkit.drawing.canvas import (
     INK,
     ORANGE,
     PURPLE,
+    TRACK,
     VERMILION,
     Lettering,
     Picture,
@@ -20,6 +21,7 @@ from bnkit.drawing.canvas import (
     percent,
     shortened,
 )
+from bnkit.drawing.densities import Outline
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.atomic import FilePath
 
@@ -27,6 +29,7 @@ _COLOURS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, GREY)
 _DASHES = ("solid", "dashed", "dashdot", "dotted")
 _MOST_BARS = 40
 _MOST_PANELS = 12
+_MOST_DOTS = 2000
 
 Curve = tuple[str, Array, Array]
 
@@ -101,35 +104,84 @@ def posterior_chart(
     return finish(figure, path)
 
 
+def density_chart(
+    title: str, name: str, shape: Outline, interval: tuple[float, float], path: FilePath | None
+) -> Picture:
+    """A point mass is a spike, whose height is its probability on a scale of its own."""
+    values, heights, spikes = shape
+    note = "\nShaded: the central 95%" if heights.any() else ""
+    figure, [axes], lettering = _chart(title + note, [name], (6.5, 3.2), path)
+    top = heights.max() or 1.0
+    if heights.any():
+        axes.plot(values, heights, color=BLUE, linewidth=1.5)
+        inside = np.union1d(values, interval).clip(*interval)
+        axes.fill_between(
+            inside, np.interp(inside, values, heights), color=BLUE, alpha=0.25, linewidth=0
+        )
+        axes.set_ylabel("density", size=9)
+    else:
+        axes.set_yticks([])
+    axes.vlines(spikes[:, 0], 0, top * spikes[:, 1], color=ORANGE, linewidth=2.5)
+    for value, chance in spikes[:_MOST_PANELS]:
+        axes.text(value, top * (chance + 0.02), f"{percent(chance)}%", ha="center", size=9)
+    axes.set(xlim=(values[0], values[-1]), ylim=(0, 1.1 * top))
+    axes.set_xlabel(lettering.shown(shortened(name, 70)), **lettering.style(9))
+    return finish(figure, path)
+
+
+def prediction_chart(title: str, summaries: Array, truth: Array, path: FilePath | None) -> Picture:
+    """`summaries` has each row's mean, sd and interval. Many rows are thinned evenly."""
+    kept = slice(None, None, len(truth) // _MOST_DOTS + 1)
+    (means, _, lows, highs), truth = summaries[kept].T, truth[kept]
+    figure, [axes], _ = _chart(title, [], (5.5, 5), path)
+    axes.vlines(means, lows, highs, color=TRACK, linewidth=1, zorder=0)
+    is_held = (lows <= truth) & (truth <= highs)
+    axes.scatter(means[is_held], truth[is_held], 9, BLUE, linewidths=0, label="within its interval")
+    axes.scatter(
+        means[~is_held], truth[~is_held], 16, VERMILION, marker="x", linewidths=1, label="outside"
+    )
+    axes.axline((means[0], means[0]), slope=1, color=GREY, linewidth=0.7)
+    axes.legend(frameon=False, fontsize=8.5, loc="upper left")
+    axes.set(xlabel="predicted", ylabel="true")
+    return finish(figure, path)
+
+
 def scenario_chart(
     title: str,
     rows: Sequence[tuple[str, str]],
     scenarios: Sequence[str],
     probabilities: Array,
     path: FilePath | None,
+    numbers: Mapping[int, Sequence[str]],
 ) -> Picture:
-    """A panel for each scenario, and a bar for each node and state. A tick marks the first's value."""
+    """A panel for each scenario, and a bar for each node and state. A tick marks the first's value.
+
+    Some rows are no probabilities, and `numbers` has what to write in each of their panels.
+    """
     if len(scenarios) > _MOST_PANELS:
         title += f"\nThe first {_MOST_PANELS} of {len(scenarios):,} scenarios"
         scenarios, probabilities = scenarios[:_MOST_PANELS], probabilities[:, :_MOST_PANELS]
-    kept = np.sort(np.argsort(-np.ptp(probabilities, axis=1).round(9), kind="stable")[:_MOST_BARS])
+    moves = np.nan_to_num(np.ptp(probabilities, axis=1), nan=1)
+    kept = np.sort(np.argsort(-moves.round(9), kind="stable")[:_MOST_BARS])
     if len(kept) < len(rows):
         title += f"\nThe {len(kept)} states that move most, of {len(rows):,}"
     if len(scenarios) > 1:
         title += f"\nA tick marks the value under {scenarios[0]}"
-    labels = [f"{rows[at][0]} = {rows[at][1]}" for at in kept]
+    labels = [(", " if at in numbers else " = ").join(rows[at]) for at in kept]
     nodes = list(dict.fromkeys(rows[at][0] for at in kept))
     colours = [(BLUE, GREEN)[nodes.index(rows[at][0]) % 2] for at in kept]
     width = 1.6 + 0.07 * min(max(map(len, labels)), 70) + 1.7 * len(scenarios)
     size, places = (width, 1 + 0.26 * len(kept)), np.arange(len(kept))
     figure, panels, lettering = _chart(title, [*labels, *scenarios], size, path, len(scenarios))
     first = probabilities[kept, 0]
-    for axes, name, values in zip(panels, scenarios, probabilities[kept].T, strict=True):
+    for panel, (axes, name) in enumerate(zip(panels, scenarios, strict=True)):
+        values = probabilities[kept, panel]
         axes.barh(places, values, 0.7, color=colours)
         if axes is not panels[0]:
             axes.vlines(first, places - 0.42, places + 0.42, color=INK, linewidth=1)
         for row, value in enumerate(values):
-            axes.text(1.34, row, f"{percent(value)}%", va="center", ha="right", size=9)
+            text = numbers[kept[row]][panel] if kept[row] in numbers else f"{percent(value)}%"
+            axes.text(1.34, row, text, va="center", ha="right", size=9)
         _label_rows(axes, labels, lettering)
         axes.tick_params(labelleft=axes is panels[0])
         heading = "\n".join(lettering.wrapped(shortened(name, 60), 110, 9))

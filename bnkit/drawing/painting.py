@@ -90,16 +90,9 @@ def paint(
     axes.add_collection(
         PathCollection(outlines, facecolors=fills, edgecolors=edges, linewidths=widths)
     )
-    blocks = [
-        (corner, block)
-        for face, corner in zip(faces, corners, strict=True)
-        for block in face.blocks
-    ]
-    square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
-    shapes = [corner + (b.x, b.y) + square * (b.width, b.height) for corner, b in blocks]
-    axes.add_collection(
-        PolyCollection(shapes, facecolors=[b.colour for _, b in blocks], linewidths=0)
-    )
+    shapes = [(c, shape) for face, c in zip(faces, corners, strict=True) for shape in face.shapes]
+    polygons, colours = [c + shape.corners for c, shape in shapes], [s.colour for _, s in shapes]
+    axes.add_collection(PolyCollection(polygons, facecolors=colours, linewidths=0))
     (_paint_words if len(words) <= _MOST_TEXT_OBJECTS else _paint_outlines)(axes, words, lettering)
     _paint_words(axes, caption, lettering)
     assert isinstance(axes.figure, Picture)

@@ -3,16 +3,21 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bnkit.drawing.canvas import percent, shortened
+from bnkit.drawing.densities import Outline, outline, span_of
+from bnkit.model.display import number_text, rounded_text
 from bnkit.model.graph import reversible_arcs
 from bnkit.model.model import Model
 from bnkit.model.node import Node
-from bnkit.model.rules import Formula
+from bnkit.model.rules import Formula, LinearFormula
 from bnkit.runtime.arrays import Array
+
+if TYPE_CHECKING:
+    from bnkit.inference.gaussian.mixture import Mixture
 
 MOST_BARS = 16
 MOST_TABLE_ROWS = 16
@@ -26,6 +31,13 @@ class Bar(NamedTuple):
     prior: float | None
 
 
+class Density(NamedTuple):
+    posterior: Outline
+    prior: Outline | None
+    ends: tuple[str, str]  # the labels of the lowest and highest values shown
+    summary: str
+
+
 @dataclass
 class Card:
     title: str
@@ -34,6 +46,7 @@ class Card:
     table: list[list[str]] = field(default_factory=list)  # its first row is the header
     label_columns: int = 0
     labels: Sequence[str] = ()  # every label that a bar could have, so that the width never varies
+    density: Density | None = None
 
 
 class Arc(NamedTuple):
@@ -87,7 +100,8 @@ def add_bars(
     posteriors: Mapping[str, Array],
     priors: Mapping[str, Array] | None,
 ) -> None:
-    for name, card in scene.cards.items():
+    for name in posteriors:
+        card = scene.cards[name]
         labels = [shortened(state, _LONGEST_STATE) for state in model[name].states]
         after, before = posteriors[name], priors[name] if priors else None
         kept = np.arange(len(labels))
@@ -105,6 +119,18 @@ def add_bars(
         ]
 
 
+def add_density(card: Card, posterior: "Mixture", prior: "Mixture | None") -> None:
+    low, high = span_of([posterior, prior] if prior else [posterior])
+    summary = f"= {number_text(posterior.mean)}"
+    if posterior.sd:
+        mean, sd = (rounded_text(each, posterior.sd) for each in (posterior.mean, posterior.sd))
+        summary = f"{mean} \N{PLUS-MINUS SIGN} {sd}"
+    ends = rounded_text(low, high - low), rounded_text(high, high - low)
+    card.density = Density(
+        outline(posterior, low, high), outline(prior, low, high) if prior else None, ends, summary
+    )
+
+
 def _with_others(probabilities: Array, kept: Array) -> Array:
     return np.append(probabilities, np.delete(probabilities, kept).sum())
 
@@ -115,13 +141,15 @@ def add_tables(scene: Scene, model: Model) -> None:
 
 
 def _table(model: Model, node: Node) -> tuple[list[list[str]], int]:
-    if isinstance(node.rule, Formula):
+    if isinstance(node.rule, Formula | LinearFormula):
         return [[shortened(f"= {node.rule.text}", 60)]], 1
-    (header, rows, count), states = node.rule.labelled_rows(model.family(node)), node.states
+    family = model.family(node)
+    (header, rows, count), states = node.rule.labelled_rows(family), family.columns
+    as_text = "{:.4g}".format if node.variable.is_continuous else percent
     more = ["\N{HORIZONTAL ELLIPSIS}"] if len(states) > MOST_TABLE_COLUMNS else []
     cells = [[*header, *states[:MOST_TABLE_COLUMNS], *more]]
     for labels, row in itertools.islice(rows, MOST_TABLE_ROWS):
-        cells.append([*labels, *map(percent, row[:MOST_TABLE_COLUMNS]), *more])
+        cells.append([*labels, *map(as_text, row[:MOST_TABLE_COLUMNS]), *more])
     if count > MOST_TABLE_ROWS:
         cells.append([f"+{count - MOST_TABLE_ROWS:,} rows", *[""] * (len(cells[0]) - 1)])
     return [[shortened(cell, 24) for cell in row] for row in cells], len(header)

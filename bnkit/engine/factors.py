@@ -1,5 +1,7 @@
 """Tables as flat arrays, which is all that the planner and the kernels see."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +48,28 @@ def make_factors(families: list[list[int]], tables: list[Array], order: list[int
         values=values,
         can_fail=np.concatenate([(table == 0).any(axis=0) for table in tables]),
         floors=floors_of(values, table_start),
+    )
+
+
+def with_last_variables(factors: Factors, parents: Sequence[Sequence[int]]) -> Factors:
+    """With more variables, of one state each, whose tables of ones are to take likelihoods."""
+    count, added = len(factors.sizes), len(parents)
+    families = [[*own, count + at] for at, own in enumerate(parents)]
+    cells = [math.prod(factors.sizes[list(own)].tolist()) for own in parents]
+    sizes = np.append(factors.sizes, np.ones(added, np.int64))
+    table_start = np.append(factors.table_start, factors.table_start[-1] + np.cumsum(cells))
+    return Factors(
+        sizes=sizes,
+        family_start=starts([*np.diff(factors.family_start), *map(len, families)]),
+        family=np.concatenate([factors.family, *families]),
+        table_start=table_start,
+        weight_start=starts(sizes) + table_start[-1],
+        order=np.append(factors.order, count + np.arange(added)),
+        values=np.append(
+            factors.values[: factors.table_start[-1]], np.ones(sum(cells) + sizes.sum())
+        ),
+        can_fail=np.append(factors.can_fail, np.ones(added, bool)),
+        floors=np.append(factors.floors, np.ones(added)),
     )
 
 

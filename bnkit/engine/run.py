@@ -19,6 +19,7 @@ from bnkit.runtime.memory import cell_limit
 from bnkit.runtime.threads import interruptibly, stop_if_unwanted
 
 _LONG = 5e7  # terms, past which a call must not keep Ctrl-C waiting
+_FAINT = 1e-290
 
 
 class _Workspaces(threading.local):
@@ -31,15 +32,27 @@ class _Workspaces(threading.local):
 class Engine:
     """Plans are immutable and each thread has its own workspace, so threads may share an engine."""
 
-    def __init__(self, factors: Factors, plans: Plans | None = None, keeps: bool = False) -> None:
-        self.factors, self._keeps = factors, keeps
+    def __init__(
+        self,
+        factors: Factors,
+        plans: Plans | None = None,
+        keeps: bool = False,
+        log_values: Array | None = None,
+    ) -> None:
+        """With `log_values`, some cells are too small for a double, so it runs only on these."""
+        self.factors, self._keeps, self.log_values = factors, keeps, log_values
         self.plans = plans or Plans(factors, Planner(factors))
         self._workspaces = _Workspaces()
         self._limits = Limits(0.0, 0.0, 0.0)
         self.last_space: Space | None = None  # only if it `keeps`
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Engine, (self.factors, Plans(self.factors, self.plans.planner))
+        return Engine, (
+            self.factors,
+            Plans(self.factors, self.plans.planner),
+            False,
+            self.log_values,
+        )
 
     def with_values(self, values: Array) -> "Engine":
         """An engine with other numbers in the same tables, which shares this one's small plans."""
@@ -48,9 +61,24 @@ class Engine:
         factors = self.factors._replace(values=values, can_fail=can_fail, floors=floors)
         return Engine(factors, Plans(factors, self.plans.planner))
 
+    def with_last_tables(self, logs: Array) -> "Engine":
+        """As `with_values`, from the logarithms of the last cells of the tables, none above 0."""
+        values, end = self.factors.values.copy(), self.factors.table_start[-1]
+        own = values[end - len(logs) : end]
+        np.exp(logs, out=own)
+        if not len(faint := np.flatnonzero((own < _FAINT) & (logs > -math.inf))):
+            return self.with_values(values)
+        # Plans read the plain cells, to find zeros and rows that are alike. These are neither.
+        own[faint] = _FAINT * (1 + faint / len(logs))
+        engine = self.with_values(values)
+        with np.errstate(divide="ignore"):
+            engine.log_values = np.log(values)
+        engine.log_values[end - len(logs) : end] = logs
+        return engine
+
     def keeping(self) -> "Engine":
         """An engine for one caller, who reads its `last_space` or runs it many times over."""
-        return Engine(self.factors, self.plans, keeps=True)
+        return Engine(self.factors, self.plans, True, self.log_values)
 
     def run(
         self,
@@ -82,10 +110,10 @@ class Engine:
             call, limits = _suited(call, limits, terms, repeats)
         else:
             call = call.compiled
-        for logs in (True,) if only_logs else (False, True):
+        for logs in (True,) if only_logs or self.log_values is not None else (False, True):
             workspace = workspaces.get(logs)
             if workspace is None:
-                workspace = workspaces[logs] = Workspace(self.factors, logs)
+                workspace = workspaces[logs] = Workspace(self.factors, logs, self.log_values)
             log_scale = workspace.weigh(weights) if weights else 0.0
             while True:
                 space = workspace if is_staged else workspace.space

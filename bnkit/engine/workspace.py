@@ -24,9 +24,11 @@ class Space(NamedTuple):
 class Workspace:
     """One thread's space. It starts with the tables, and grows."""
 
-    def __init__(self, factors: Factors, logs: bool) -> None:
-        with np.errstate(divide="ignore"):
-            self._tables = np.log(factors.values) if logs else factors.values
+    def __init__(self, factors: Factors, logs: bool, log_values: Array | None = None) -> None:
+        self._tables = factors.values if log_values is None else log_values
+        if logs and log_values is None:
+            with np.errstate(divide="ignore"):
+                self._tables = np.log(factors.values)
         self._weight_start = factors.weight_start
         scales = np.empty(12 * len(factors.sizes) + 8)  # there are at most five steps a variable
         self.space = Space(self._tables.copy(), np.zeros(0), logs, scales)

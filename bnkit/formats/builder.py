@@ -8,12 +8,12 @@ import numpy as np
 
 from bnkit.errors import ModelError, NetworkError, TooLargeError, suggestion
 from bnkit.formats.declaration import BlankRows, Declaration
-from bnkit.model.checks import check_model
+from bnkit.model.checks import check_kinds, check_model
 from bnkit.model.distributions import faulty_rows, rescaled
 from bnkit.model.family import Family
 from bnkit.model.model import Model
-from bnkit.model.node import Node
-from bnkit.model.rules import Deterministic, NoisyMax, Table
+from bnkit.model.node import Node, unlearnt
+from bnkit.model.rules import Deterministic, NoisyMax, Normal, Table
 from bnkit.model.rules.deterministic import is_function
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
@@ -42,9 +42,7 @@ class Builder:
         return NetworkError(": ".join(filter(None, [self._place(), node, message])))
 
     def unsupported(self, feature: str, node: str) -> NetworkError:
-        return self.error(
-            f"bnkit cannot represent {feature}; it holds discrete Bayesian networks only", node
-        )
+        return self.error(f"bnkit cannot represent {feature} from this format", node)
 
     def _place(self) -> str:
         return f"{self._source}:{self._line_of(self.at)}" if self._line_of else self._source
@@ -53,7 +51,7 @@ class Builder:
         name = variable.name
         if name in self._variables:
             raise self.error("the node is declared twice", name)
-        if not variable.states:
+        if not variable.size:
             raise self.error("a node needs at least one state", name)
         try:
             variable.check()
@@ -68,14 +66,18 @@ class Builder:
 
     def shape(self, name: str, parents: Sequence[str]) -> tuple[int, int]:
         """The rows and columns of a node's table, if it is within the memory limit."""
-        family = self._family(name, parents)
+        family = self.family(name, parents)
         try:
             family.require_room()
         except TooLargeError as error:
             raise OversizedFileError(f"{self._place()}: {error}") from None
-        return family.shape
+        try:
+            check_kinds(family)
+        except ModelError as error:
+            raise self.error(error.message, name) from None
+        return family.switches.shape
 
-    def _family(self, name: str, parents: Sequence[str]) -> Family:
+    def family(self, name: str, parents: Sequence[str]) -> Family:
         return Family(self.variable(name), tuple(map(self.variable, parents)))
 
     def numbers(self, text: str, node: str) -> Array:
@@ -110,7 +112,7 @@ class Builder:
     def add_without_table(self, name: str, parents: Sequence[str]) -> None:
         """A node that waits for data."""
         self.shape(name, parents)
-        self._add(Node(self.variable(name), tuple(parents)))
+        self._add(unlearnt(self.variable(name), tuple(parents)))
 
     def add_rows(
         self,
@@ -171,6 +173,13 @@ class Builder:
     def add_noisy(self, name: str, parents: Sequence[str], noisy: NoisyMax) -> None:
         self._add(Node(self.variable(name), tuple(parents), noisy))
 
+    def add_normal(self, name: str, parents: Sequence[str], numbers: Array) -> None:
+        """A row of intercept, slopes and sd for each combination of the discrete parents."""
+        rows = self.shape(name, parents)[0]
+        if len(numbers) != rows:
+            raise self.error(f"there are {len(numbers):,} distributions for {rows:,} rows", name)
+        self._add(Node(self.variable(name), tuple(parents), Normal(numbers)))
+
     def state_codes(self, name: str, states: Sequence[str], asking: str) -> list[int]:
         variable = self.variable(name)
         try:
@@ -186,7 +195,7 @@ class Builder:
         return np.ascontiguousarray(rescaled(table))
 
     def _describe_row(self, name: str, parents: Sequence[str], row: int) -> str:
-        return f" for {self._family(name, parents).describe_row(row)}" if parents else ""
+        return f" for {self.family(name, parents).describe_row(row)}" if parents else ""
 
     def _add(self, node: Node) -> None:
         if node.name in self._nodes:
@@ -201,7 +210,7 @@ class Builder:
         if not self._variables:
             raise self.error("the file has no nodes")
         for name, variable in self._variables.items():
-            self._nodes.setdefault(name, Node(variable))
+            self._nodes.setdefault(name, unlearnt(variable))
         nodes = (replace(self._nodes[name], variable=v) for name, v in self._variables.items())
         # Formats that insist on a name are given "unknown", by other tools and by ours.
         model = Model(tuple(nodes), "" if self.name == "unknown" else self.name, self.description)

@@ -122,6 +122,8 @@ def _text(model: Model, suffix: str, rename: bool) -> str:
         return writer.write(model)
     if suffix in _DIAGRAMS:
         return _DIAGRAMS[suffix](model, rename)
+    if _WRITABLE[suffix] != "hugin":
+        model.require_discrete(f"a .{suffix} file", "save it as .yaml, or as Hugin's .net")
     model.require_ready()
     return str(_module(suffix).write(model, rename))
 

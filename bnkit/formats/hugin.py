@@ -6,18 +6,18 @@ import numpy as np
 
 from bnkit.formats.builder import Builder, without_negative_rounding
 from bnkit.formats.declaration import Declaration
+from bnkit.formats.hugin_normals import normal_text, read_normals
 from bnkit.formats.levels import with_intervals, with_values
 from bnkit.formats.names import with_allowed_names
 from bnkit.formats.tokens import Tokens, names_in, quoted, unquoted, without_brackets
 from bnkit.model.distributions import rescaled
 from bnkit.model.model import Model
-from bnkit.model.variable import Variable
+from bnkit.model.variable import Continuous, Variable
 
 _KEYWORDS = "net|node|potential|class|discrete|continuous|decision|utility|data|experience"
 _NODE_NAME = rf"(?!({_KEYWORDS})$)[A-Za-z_]\w*"
 _STATE = r'[^"\\\x00-\x20](?:[^"\\\x00-\x1f]*[^"\\\x00-\x20])?'
 _UNSUPPORTED = {
-    "continuous": "a continuous node",
     "decision": "a decision node",
     "utility": "a utility node",
     "function": "a function node",
@@ -35,11 +35,16 @@ def read(text: str, source: str) -> Declaration:
         if keyword in _UNSUPPORTED:
             tokens.accept("node")
             raise builder.unsupported(_UNSUPPORTED[keyword], tokens.name())
-        if keyword == "node":
+        if keyword in ("node", "continuous"):
+            if keyword == "continuous":
+                tokens.expect("node")
             name = tokens.name()
             attributes = _attributes(tokens)
             builder.at = start
-            builder.add_variable(_variable(builder, name, attributes))
+            variable = _variable(builder, name, attributes)
+            if keyword == "continuous":
+                variable = Continuous(name, title=variable.title, description=variable.description)
+            builder.add_variable(variable)
         elif keyword == "potential":
             tokens.expect("(")
             children, _, parents = tokens.through(")").partition("|")
@@ -102,6 +107,14 @@ def _add_potential(
     Beside an expression, `data` is the table that Hugin made of it, and Hugin takes it as right.
     """
     shape = builder.shape(name, parents)
+    if builder.variable(name).is_continuous:
+        if not without_brackets(attributes.get("data", "")).strip():
+            builder.add_without_table(name, parents)
+        else:
+            builder.add_normal(
+                name, parents, read_normals(builder, name, parents, attributes["data"])
+            )
+        return
     if "data" in attributes:
         numbers = without_negative_rounding(
             builder.numbers(without_brackets(attributes["data"]), name)
@@ -123,14 +136,23 @@ def write(model: Model, rename: bool) -> str:
     model = with_allowed_names(model, "NET", f"(?a){_NODE_NAME}", _STATE, rename)
     lines = ["net", "{", *_texts(name=model.name, HR_Desc=model.description), "}"]
     for node in model.nodes:
-        lines += [f"node {node.name}", "{", f"  states = ( {' '.join(map(quoted, node.states))} );"]
+        if node.variable.is_continuous:
+            lines += [f"continuous node {node.name}", "{"]
+        else:
+            states = " ".join(map(quoted, node.states))
+            lines += [f"node {node.name}", "{", f"  states = ( {states} );"]
         lines += [*_texts(label=node.variable.title, HR_Desc=node.variable.description), "}"]
     for node in model.nodes:
-        groups = [f"({' '.join(map(repr, row))})" for row in model.full_table(node).tolist()]
-        for size in reversed(model.family(node).sizes):
+        rows, family = model.full_table(node).tolist(), model.family(node)
+        if node.variable.is_continuous:
+            groups = [normal_text(row, family) for row in rows]
+        else:
+            groups = [f"({' '.join(map(repr, row))})" for row in rows]
+        for size in reversed(family.switches.sizes):
             starts = range(0, len(groups), size)
             groups = ["(" + "\n    ".join(groups[at : at + size]) + ")" for at in starts]
-        given = f" | {' '.join(node.parents)}" if node.parents else ""
+        parents = [parent.name for parent in (*family.switches.parents, *family.regressors)]
+        given = f" | {' '.join(parents)}" if parents else ""
         lines += [f"potential ( {node.name}{given} )", "{", f"  data = {groups[0]};", "}"]
     return "\n".join(lines) + "\n"
 

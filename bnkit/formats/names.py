@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from bnkit.errors import NetworkError, listing
 from bnkit.model.model import Model
-from bnkit.model.variable import Variable
 
 IDENTIFIER = r"[A-Za-z][A-Za-z0-9_]*"
 
@@ -36,7 +35,9 @@ def with_allowed_names(
     for node in model.nodes:
         title = node.variable.title or (node.name if names[node.name] != node.name else "")
         states, description = _renamed(node.states, state_rule), node.variable.description
-        variable = Variable(names[node.name], states, title=title, description=description)
+        variable = type(node.variable)(
+            names[node.name], states, title=title, description=description
+        )
         parents = tuple(names[parent] for parent in node.parents)
         nodes.append(replace(node, variable=variable, parents=parents))
     return replace(model, nodes=tuple(nodes))

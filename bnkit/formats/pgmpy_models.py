@@ -1,4 +1,4 @@
-"""To and from pgmpy's DiscreteBayesianNetwork."""
+"""To and from pgmpy's DiscreteBayesianNetwork and LinearGaussianBayesianNetwork."""
 
 from typing import Any
 
@@ -12,21 +12,30 @@ from bnkit.model.graph import arcs
 from bnkit.model.labels import label_of
 from bnkit.model.model import Model
 from bnkit.model.node import Node
-from bnkit.model.variable import Variable
+from bnkit.model.variable import Continuous, Variable
 from bnkit.runtime.arrays import Array
 
 
 def to_pgmpy(model: Model) -> Any:
+    from pgmpy.factors.continuous import LinearGaussianCPD
     from pgmpy.factors.discrete import TabularCPD
-    from pgmpy.models import DiscreteBayesianNetwork
+    from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
     model.require_ready()
-    network = DiscreteBayesianNetwork()
+    if len(model.continuous) < len(model.nodes):
+        model.require_discrete(
+            "beside discrete ones, pgmpy", "save it as .yaml, or as Hugin's .net"
+        )
+    network = LinearGaussianBayesianNetwork() if model.continuous else DiscreteBayesianNetwork()
     network.add_nodes_from(model.names)
     network.add_edges_from(arcs(model))
     network.name = model.name
     network.latents = {node.name for node in model.nodes if node.variable.hidden}
     for node in model.nodes:
+        if model.continuous:
+            *line, sd = model.full_table(node)[0].tolist()
+            network.cpds.append(LinearGaussianCPD(node.name, line, sd, list(node.parents)))
+            continue
         network.add_cpds(
             TabularCPD(
                 node.name,
@@ -44,13 +53,17 @@ def from_pgmpy(network: Any) -> Declaration:
     """A network with no tables at all comes across as a structure to fit."""
     from pgmpy.base import DAG
     from pgmpy.factors.discrete import TabularCPD
+    from pgmpy.models import LinearGaussianBayesianNetwork
 
     if not isinstance(network, DAG):
         raise NetworkError(
-            f"expected a pgmpy DiscreteBayesianNetwork, not {type(network).__name__}"
+            f"expected a pgmpy DiscreteBayesianNetwork or LinearGaussianBayesianNetwork, "
+            f"not {type(network).__name__}"
         )
     builder, tables = Builder("the pgmpy model", line_of=None), getattr(network, "cpds", [])
     by_name = {table.variable: table for table in tables}
+    if isinstance(network, LinearGaussianBayesianNetwork):
+        return _linear_gaussian(network, by_name, builder)
     if not tables:
         return Declaration(_structure(network))
     for name in network.nodes:
@@ -68,6 +81,23 @@ def from_pgmpy(network: Any) -> Declaration:
         codes = [builder.state_codes(*pair, name) for pair in zip(names, labels, strict=True)]
         rows = row_positions([len(each) for each in codes], [np.argsort(each) for each in codes])
         builder.add_table(name, names, _numbers(table).T[rows])
+    builder.name = network.name
+    return builder.declaration()
+
+
+def _linear_gaussian(network: Any, lines: dict[Any, Any], builder: Builder) -> Declaration:
+    """A node without its numbers waits for data."""
+    for name in network.nodes:
+        builder.add_variable(Continuous(label_of(name), hidden=name in network.latents))
+    for node in network.nodes:
+        name, line, parents = label_of(node), lines.get(node), list(network.predecessors(node))
+        if line is None:
+            builder.add_without_table(name, list(map(label_of, parents)))
+            continue
+        if set(line.evidence) != set(parents) or np.size(line.beta) != len(parents) + 1:
+            raise builder.error("its coefficients and the arcs have different parents", name)
+        numbers = np.append(line.beta, line.std).astype(float)[None]
+        builder.add_normal(name, list(map(label_of, line.evidence)), numbers)
     builder.name = network.name
     return builder.declaration()
 

@@ -37,7 +37,11 @@ class Problem(Protocol):
 
     def expectation(self, parameters: Any) -> Callable[[Cases], Statistics]: ...
 
-    def maximise(self, statistics: Any) -> Any: ...
+    def maximise(self, statistics: Any, parameters: Any) -> Any: ...
+
+    def scale(self, objective: float) -> float:
+        """What a gain is measured against."""
+        ...
 
     def log_prior(self, parameters: Any) -> float: ...
 
@@ -55,8 +59,9 @@ def run_em(problem: Problem, cases: Stream, options: Learning) -> Run:
             expected = cases.total(problem.expectation(run.parameters))
             objective = expected.log_likelihood + problem.log_prior(run.parameters)
             gain = objective - run.objectives[-1] if run.objectives else math.inf
-            converged = gain <= options.tolerance * abs(objective)
-            run = Run(problem.maximise(expected), expected, (*run.objectives, objective), converged)
+            converged = gain <= options.tolerance * problem.scale(objective)
+            parameters = problem.maximise(expected, run.parameters)
+            run = Run(parameters, expected, (*run.objectives, objective), converged)
             report_progress("EM iterations", len(run.objectives))
         return run
 

@@ -2,28 +2,30 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from types import MappingProxyType
 from typing import Any
-
-import numpy as np
 
 from bnkit.data.cases import Encoder, find_columns, warn_of_unmatched
 from bnkit.data.streams import Stream
 from bnkit.data.table import ColumnFinder, Dataset
 from bnkit.data.weights import weighted_chunks
 from bnkit.errors import DataError, NetworkError, listing, require_options
+from bnkit.inference.solvers import solver_for
 from bnkit.learning.em import Run, run_em
-from bnkit.learning.estimators import ESTIMATORS
+from bnkit.learning.estimators import Estimators
+from bnkit.learning.estimators.setting import expectation
+from bnkit.learning.mixed_trees import tree_parents
 from bnkit.learning.report import Fit, thin_rows
 from bnkit.learning.settling import forgotten, no_rows, settle
 from bnkit.learning.states import column_policy
 from bnkit.learning.tally import Tallier, Tally
-from bnkit.learning.trees import best_tree, pair_information
 from bnkit.learning.updating import require_counts, require_lasting_choices, with_old_counts
+from bnkit.model.checks import about, check_kinds
 from bnkit.model.model import Model
 from bnkit.model.node import Node
 from bnkit.model.options import OPTION_NAMES, Reading
-from bnkit.model.rules import Table
+from bnkit.model.rules import Normal, Table
 from bnkit.model.structures import require_learnable_size, structure_parents
 from bnkit.model.variable import Variable
 
@@ -86,14 +88,17 @@ def fit(
     variables = [node.variable for node in model.nodes]
     variables, chunks, left_out = settle(variables, columns, chunks, policy, if_empty)
     columns = {v.name: columns[v.name] for v in variables if v.name in columns}
-    cases = chunks.map(Encoder(variables, columns))
-    is_new = not any(node.counts is not None for node in model.nodes)
-    model = _with_variables(model, variables, is_new)
+    is_new = not any(node.has_learnt for node in model.nodes)
+    model = with_variables(model, variables, is_new)
+    cases = chunks.map(Encoder([node.variable for node in model.nodes], columns))
     if model.structure and model.structure.kind == "tan" and is_new:
         model = _with_tree(model, cases)
     for node in model.nodes:
         if node.rule.is_learnable:
-            require_learnable_size(model.structure, model.family(node))
+            require_learnable_size(model.structure, family := model.family(node))
+            if model.continuous and not node.variable.is_continuous:
+                with about(node.name):
+                    check_kinds(family)
     if decay is not None:
         require_lasting_choices(before, model)
         model = with_old_counts(before, model, decay)
@@ -121,31 +126,43 @@ def nameless_columns(table: Dataset) -> dict[str, str]:
 
 
 def as_declared(node: Node) -> Node:
+    if isinstance(node.rule, Normal) and node.rule.is_ready and node.rule.is_learnable:
+        return replace(node, rule=Normal())
     if not (isinstance(node.rule, Table) and node.rule.is_learnable):
         return node
     return replace(node, variable=forgotten(node.variable), rule=node.rule.as_declared())
 
 
-def _with_variables(model: Model, variables: list[Variable], is_new: bool) -> Model:
-    nodes = [replace(model[variable.name], variable=variable) for variable in variables]
+def with_variables(model: Model, variables: list[Variable], is_new: bool = False) -> Model:
+    """With just these, as the data has settled them."""
+    nodes = [_with_variable(model[variable.name], variable) for variable in variables]
     if model.structure and is_new and not any(node.rule.is_ready for node in nodes):
+        if model.structure.kind == "map":  # each feature is a parent of those after it
+            nodes.sort(key=lambda node: node.variable.is_continuous)
         parents = structure_parents(model.structure, [node.name for node in nodes])
         nodes = [replace(node, parents=parents[node.name]) for node in nodes]
     return replace(model, nodes=tuple(nodes))
 
 
+def _with_variable(node: Node, variable: Variable) -> Node:
+    if variable is node.variable:
+        return node
+    is_measured = variable.is_continuous and not node.rule.is_continuous
+    return replace(node, variable=variable, rule=Normal() if is_measured else node.rule)
+
+
 def _with_tree(model: Model, cases: Stream) -> Model:
     assert model.structure is not None
     target = model.position(model.structure.target)
+    if target in model.continuous:
+        raise NetworkError(f"TAN needs a discrete target, and {model.names[target]} is continuous")
     features = [p for p, node in enumerate(model.nodes) if p != target and not node.rule.is_ready]
-    if not features:
-        return model
-    sizes = [len(node.states) for node in model.nodes]
-    tree = best_tree(pair_information(cases, sizes, features, target))
+    sizes = [node.variable.size for node in model.nodes]
     return model.with_nodes(
-        replace(model.nodes[feature], parents=(model.names[target], model.names[features[parent]]))
-        for feature, parent in zip(features, tree, strict=True)
-        if parent is not None
+        replace(model.nodes[feature], parents=(model.names[target], model.names[parent]))
+        for feature, parent in tree_parents(
+            cases, sizes, model.continuous, features, target
+        ).items()
     )
 
 
@@ -155,23 +172,20 @@ def fit_cases(
     """Add cases to the counts that the model has, once the states and the arcs are settled."""
     tallier = Tallier(model, [model.position(name) for name in columns])
     tally, to_infer = cases.total_and_keep(tallier)
-    is_update = any(node.counts is not None for node in model.nodes)
+    is_update = any(node.has_learnt for node in model.nodes)
     if not tally.rows_used and not is_update:
         raise no_rows(label, tally.dropped)
-    counted, shown = tallier.by_node(tally.counts), tallier.by_node(tally.shown_counts)
-    learnt = [position for position, node in enumerate(model.nodes) if node.rule.is_learnable]
-    [kind] = {type(model.nodes[position].rule) for position in learnt}
-    estimator = ESTIMATORS[kind](model, learnt, counted, shown)
-    run, log_likelihood = Run(converged=True), tally.factorised_log_likelihood
+    estimators = Estimators(model, tallier, tally, to_infer)
+    run, log_likelihood = Run(converged=True), 0.0
     if tally.rows_to_infer:
-        run = run_em(estimator, to_infer, model.options)
-        log_likelihood += to_infer.total(estimator.expectation(run.parameters)).log_likelihood
-    model, rules = _with_records(model, tally, is_update), estimator.rules(run.statistics)
+        run = run_em(estimators, to_infer, model.options)
+    model, rules = _with_records(model, tally, is_update), estimators.rules(run.statistics)
     model = model.with_nodes(replace(model.nodes[p], rule=rule) for p, rule in rules.items())
-    for position, seen_counts in counted.items():
-        with np.errstate(divide="ignore"):
-            cells = model.full_table(model.nodes[position])[seen_counts > 0]
-            log_likelihood += float(seen_counts[seen_counts > 0] @ np.log(cells))
+    if tally.rows_to_infer:
+        last = estimators.expectation(run.parameters)
+        if model.continuous:  # their last prior may have moved the numbers a little
+            last = partial(expectation, solver_for(model), tallier.ledger)
+        log_likelihood = to_infer.total(last).log_likelihood
     missing = {column: int(tally.missing[model.position(name)]) for name, column in columns.items()}
     return replace(model, reading=Reading()), Fit(
         tally.rows_used,
@@ -179,10 +193,11 @@ def fit_cases(
         dict(tally.dropped),
         {column: count for column, count in missing.items() if count},
         *thin_rows(model),
-        log_likelihood,
-        sum(model.free_parameters(model.nodes[position]) for position in learnt),
+        log_likelihood + tallier.log_likelihood(model, tally),
+        sum(model.free_parameters(model.nodes[position]) for position in rules),
         run.objectives,
         run.converged,
+        remarks=tuple(estimators.remarks),
     )
 
 

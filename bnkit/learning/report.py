@@ -33,6 +33,7 @@ class Fit:
     objectives: tuple[float, ...] = ()  # EM's, one for each iteration
     converged: bool = True
     ignored_columns: dict[str, str] = field(default_factory=dict)  # with the reason
+    remarks: tuple[str, ...] = ()  # on continuous nodes whose cases leave something open
 
     @property
     def rows(self) -> int:
@@ -50,13 +51,13 @@ class Fit:
 def thin_rows(model: Model) -> tuple[list[ThinRow], int]:
     listed, total = [], 0
     for node in model.nodes:
-        if node.counts is not None and not node.rule.needs_fixed_states:
-            cases = node.counts.sum(axis=1)
+        cases = node.cases
+        if cases is not None and not node.rule.needs_fixed_states and cases.min() < THIN:
             thin = np.flatnonzero(cases < THIN)
             total += len(thin)
             thinnest = thin[np.argsort(cases[thin], kind="stable")[:_MOST_LISTED]].tolist()
             listed += [
-                ThinRow(node.name, model.family(node).describe_row(r), float(cases[r]))
+                ThinRow(node.name, model.family(node).switches.describe_row(r), float(cases[r]))
                 for r in thinnest
             ]
     return sorted(listed, key=lambda row: row.cases), total

@@ -10,7 +10,7 @@ import numpy as np
 from bnkit.data.cases import Encoder
 from bnkit.data.streams import Stream
 from bnkit.data.table import Chunk
-from bnkit.errors import DataError, NetworkError, listing
+from bnkit.errors import DataError, NetworkError, listing, warn
 from bnkit.learning.binning import Histograms, histogram, with_edges
 from bnkit.learning.states import ColumnPolicy
 from bnkit.learning.survey import Surveys, survey_column
@@ -39,9 +39,9 @@ def settle(
 ) -> Settled:
     """A variable whose column is empty in these rows becomes what `if_empty` has for it."""
     opened = [variable for variable in variables if variable.is_open and variable.name in columns]
-    if not opened and all(variable.states for variable in variables):
+    if not opened and all(variable.size for variable in variables):
         return Settled(variables, chunks, {})
-    surveys, chunks = _surveyed(opened, columns, chunks)
+    surveys, chunks = _surveyed(opened, columns, chunks, policy)
     settled, left_out = {}, {}
     for variable in variables:
         name, survey = variable.name, surveys.get(variable.name)
@@ -53,7 +53,17 @@ def settle(
             left_out[columns[name]] = reason
         else:
             settled[name] = policy.settled(variable, survey, columns[name])
-    while waiting := [variable for variable in settled.values() if not variable.states]:
+    if whole := [
+        columns[name]
+        for name, survey in surveys.items()
+        if name in settled and settled[name].is_continuous and survey.is_whole
+    ]:
+        warn(
+            f"{listing(map(repr, whole))}: whole numbers, taken as measurements and given a normal "
+            "distribution. If any is a code, make that column categorical or declare its states, "
+            "or list the columns that are continuous"
+        )
+    while waiting := [variable for variable in settled.values() if not variable.size]:
         ready = {v: _teacher(v, settled) for v in waiting}
         ready = {v: teacher for v, teacher in ready.items() if teacher.states}
         if not ready:
@@ -81,17 +91,20 @@ class _Surveyed:
 
 
 def _surveyed(
-    variables: list[Variable], columns: dict[str, str], chunks: Stream
+    variables: list[Variable], columns: dict[str, str], chunks: Stream, policy: ColumnPolicy
 ) -> tuple[Surveys, Stream]:
     def survey(chunk: Chunk) -> tuple[_Surveyed, Chunk]:
         surveys = Surveys(
-            (v.name, survey_column(v, chunk.columns[columns[v.name]], chunk.weights))
+            (
+                v.name,
+                survey_column(v, chunk.columns[columns[v.name]], chunk.weights, policy.measures(v)),
+            )
             for v in variables
         )
         return _Surveyed(surveys, chunk.size, chunk.dropped), chunk
 
     total, chunks = chunks.total_and_keep(survey)
-    if not total.rows and not all(variable.states for variable in variables):
+    if not total.rows and not all(variable.size for variable in variables):
         raise no_rows("the data", total.dropped)
     return total.surveys, chunks
 
@@ -106,6 +119,10 @@ _NO_TEACHER = Variable("", ("all rows",))
 
 def _teacher(variable: Variable, variables: dict[str, Variable]) -> Variable:
     supervised = variable.bins and variable.bins.supervised
+    if supervised and variables[supervised].is_continuous:
+        raise NetworkError(
+            f"the bins of {variable.name} cannot be supervised by {supervised}, which is continuous"
+        )
     return variables[supervised] if supervised else _NO_TEACHER
 
 

@@ -9,21 +9,27 @@ from bnkit.model.bins import Bins
 from bnkit.model.labels import folded
 from bnkit.model.model import Model
 from bnkit.model.numerals import in_order
-from bnkit.model.variable import MOST_STATES, Variable
+from bnkit.model.variable import MOST_STATES, Continuous, Variable
 
 
 @dataclass(frozen=True)
 class ColumnPolicy:
     """The one policy of `fit`, `learn` and the classifiers, which follows the option `bins`.
 
-    Without that option every column gets states. With it, measurements get bins, and a column that
-    says nothing is left out, unless the user named it.
+    Without that option every column gets states. With it, measurements get bins or stay continuous,
+    and a column that says nothing is left out, unless the user named it.
     """
 
     is_automatic: bool
     bins: Bins | None
     named: Collection[str]
     drops_constants: bool
+    keeps_numbers: bool
+
+    def measures(self, variable: Variable) -> bool:
+        """Whether measurements in its column would be taken as such."""
+        is_target = bool(self.bins and self.bins.supervised == variable.name)
+        return (self.keeps_numbers or bool(self.bins)) and not variable.states and not is_target
 
     def left_out(self, variable: Variable, survey: Survey) -> str | None:
         """The reason, if the column is to have no node."""
@@ -37,16 +43,18 @@ class ColumnPolicy:
             # Supervised bins can tell for themselves whether a column of numbers means anything.
             is_identifier = survey.is_row_number and not (self.bins and self.bins.supervised)
         else:
-            is_identifier = survey.is_identifier and not (self.bins and survey.strays)
+            is_identifier = survey.is_identifier and not (self.measures(variable) and survey.strays)
         return "like an identifier" if is_identifier else None
 
     def settled(self, variable: Variable, survey: Survey, column: str) -> Variable:
-        if self.bins and not variable.states and self.bins.supervised != variable.name:
+        if self.measures(variable):
             if survey.strays:
                 raise DataError(
                     f"column {column!r} holds numbers, but also {listing(map(repr, survey.strays), 3)}; "
                     "correct or empty those cells, or leave the column out"
                 )
+            if self.keeps_numbers and survey.could_be_normal:
+                return Continuous.like(variable)
             if survey.is_measurement:
                 return replace(variable, is_open=False, bins=self.bins)
         return with_states(variable, survey, column, any_size=self.is_automatic)
@@ -64,9 +72,10 @@ def column_policy(
     bins = None
     if choice == "mdl":
         bins = Bins(supervised=target)
-    elif choice not in (None, "none"):
+    elif choice not in (None, "none", "normal"):
         bins = Bins(quantiles=int(choice or 0))
-    return ColumnPolicy(choice is not None, bins, {*named, target or ""}, drops_constants)
+    named = {*named, target or ""}
+    return ColumnPolicy(choice is not None, bins, named, drops_constants, choice == "normal")
 
 
 def with_states(variable: Variable, survey: Survey, column: str, any_size: bool) -> Variable:
@@ -103,8 +112,9 @@ def _require_few(
     if is_numeric and len(labels) > (MOST_TEXT_STATES if is_free else MOST_NUMERIC_STATES):
         raise DataError(
             f"column {column!r} has {count} distinct numbers; give {variable.name} `bins`, such as "
-            "{quantiles: 4} or {edges: [10, 20]}, or list its `states`. To bin every such column, "
-            "set the learning option bins to a number of quantiles, or to mdl for a classifier"
+            "{quantiles: 4} or {edges: [10, 20]}, or `normal: learn`, or list its `states`. To bin "
+            "every such column, set the learning option bins to a number of quantiles, or to mdl "
+            "for a classifier"
         )
     if len(labels) > MOST_TEXT_STATES:
         raise DataError(

@@ -20,6 +20,7 @@ MOST_NUMERIC_STATES = 30
 MOST_TEXT_STATES = 1000
 _MOST_FRACTIONAL_STATES = 8
 _KEPT = MOST_TEXT_STATES + 1
+_SKIMMED = 64
 _NUMBERS_FOR_EACH_STRAY = 20
 _TELLING_COINCIDENCES = 10  # with so many expected, the chance of seeing none is 5e-5
 
@@ -66,6 +67,16 @@ class Survey:
         return self.levels is None and not self.words and _are_many(self._numbers)
 
     @property
+    def is_whole(self) -> bool:
+        return all(number.is_integer() for number in self._numbers)
+
+    @property
+    def could_be_normal(self) -> bool:
+        """A few fractions will do too, if they seldom repeat. A few whole numbers never will."""
+        is_numeric = self.levels is None and not self.words and not self.is_whole
+        return self.is_measurement or (is_numeric and len(self.numerals) > max(self.cases / 2, 1))
+
+    @property
     def strays(self) -> list[str]:
         """The few labels that are no number, in a column of many numbers."""
         many = max(MOST_NUMERIC_STATES, _NUMBERS_FOR_EACH_STRAY * len(self.words))
@@ -75,7 +86,7 @@ class Survey:
     def is_row_number(self) -> bool:
         """Whether whole numbers lie so close together that measurements would repeat, and none do."""
         numbers = self._numbers
-        if self._repeats or not all(number.is_integer() for number in numbers):
+        if self._repeats or not self.is_whole:
             return False
         return len(numbers) ** 2 / 2 > _TELLING_COINCIDENCES * (max(numbers) - min(numbers))
 
@@ -110,9 +121,23 @@ def _are_many(numbers: list[float]) -> bool:
     return len(set(numbers)) > (MOST_NUMERIC_STATES if is_whole else _MOST_FRACTIONAL_STATES)
 
 
-def survey_column(variable: Variable, column: Column, weights: Array | None) -> Survey:
-    """A row is at least one case, however little it weighs."""
+def survey_column(
+    variable: Variable, column: Column, weights: Array | None, may_skim: bool = False
+) -> Survey:
+    """A row is at least one case, however little it weighs.
+
+    With `may_skim`, many fractions are as good as all, as no other number can undo what they show.
+    """
     values = column.values
+    if may_skim and values.array.dtype == np.float64 and not values.is_categorical:
+        first = values.array[column.codes[:_SKIMMED].clip(0)].tolist() if len(values) else []
+        fractions = (
+            {number for number in first if number % 1 > 0} if not variable.missing_values else ()
+        )
+        if len(fractions) > MOST_NUMERIC_STATES:
+            return Survey(
+                {(number, repr(number)): 1 for number in fractions}, {}, len(fractions), True
+            )
     if values.is_categorical:
         return _survey_levels(variable, column, weights)
     cases = column.tally(None if weights is None else np.maximum(weights, 1))

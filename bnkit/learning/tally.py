@@ -8,7 +8,11 @@ import pandas as pd
 
 from bnkit.data.cases import Cases
 from bnkit.engine.kernels.counting import Families
+from bnkit.inference.gaussian.equations import wiring_of
+from bnkit.inference.gaussian.ledger import AllMoments, Ledger
 from bnkit.model.model import Model
+from bnkit.model.regression import log_likelihood
+from bnkit.model.rules import Normal
 from bnkit.runtime.arrays import Array
 
 
@@ -16,6 +20,8 @@ from bnkit.runtime.arrays import Array
 class Tally:
     counts: Array  # of the rows that need no inference
     shown_counts: Array  # of the other rows, where they show a whole family
+    moments: AllMoments  # these two are the same for the continuous nodes
+    shown_moments: AllMoments
     rows_used: int
     weight: float
     rows_to_infer: int
@@ -33,10 +39,11 @@ class Tallier:
 
     def __init__(self, model: Model, present: list[int]) -> None:
         self._model, self._present = model, present
-        self._counted = [
-            position for position, node in enumerate(model.nodes) if not node.rule.is_factorised
-        ]
-        self._sizes = [len(node.states) for node in model.nodes]
+        rules = {at: node.rule for at, node in enumerate(model.nodes) if at not in model.continuous}
+        self._counted = [position for position, rule in rules.items() if not rule.is_factorised]
+        self._sizes = [node.variable.size for node in model.nodes]
+        kinds = [model.nodes[position].rule.is_learnable for position in model.continuous]
+        self.ledger = Ledger(wiring_of(model), kinds) if kinds else None
         self._families = Families(self._sizes, [model.members(p) for p in self._counted])
 
     def by_node(self, counts: Array) -> dict[int, Array]:
@@ -52,7 +59,7 @@ class Tallier:
             missing = np.count_nonzero(is_missing, axis=1) - np.count_nonzero(blank)
             if self._model.options.missing == "skip":
                 incomplete = is_missing[self._present].any(axis=0) & ~blank
-            cases = cases._replace(codes=with_functions_filled(self._model, cases.codes))
+            cases = with_functions_filled(self._model, cases)
             is_missing = cases.codes < 0
             to_infer = self._needs_inference(is_missing) & ~(blank | incomplete)
             shown = np.count_nonzero(~(is_missing | blank | incomplete), axis=1)
@@ -63,6 +70,8 @@ class Tallier:
         tally = Tally(
             self._families.count(cases.codes, direct),
             self._families.count(aside.codes, aside.weights),
+            self._moments(cases, direct),
+            self._moments(aside, aside.weights),
             int(used.sum()),
             float(cases.weights[used].sum()),
             int(to_infer.sum()),
@@ -72,6 +81,26 @@ class Tallier:
             self._factorised_log_likelihood(cases.codes, direct),
         )
         return tally, aside
+
+    def _moments(self, cases: Cases, weights: Array) -> AllMoments:
+        return (
+            self.ledger.seen(cases.codes, cases.numbers, weights) if self.ledger else AllMoments()
+        )
+
+    def log_likelihood(self, model: Model, tally: Tally) -> float:
+        """Of the rows that need no inference, once the model has learnt."""
+        total = tally.factorised_log_likelihood
+        for position, counts in self.by_node(tally.counts).items():
+            with np.errstate(divide="ignore"):
+                cells = model.full_table(model.nodes[position])[counts > 0]
+                total += float(counts[counts > 0] @ np.log(cells))
+        if self.ledger:
+            flat = np.concatenate(
+                [model.full_table(model.nodes[at]).ravel() for at in model.continuous]
+            )
+            pairs = zip(self.ledger.bundles, tally.moments, strict=True)
+            total += sum(log_likelihood(moments, bundle.numbers(flat)) for bundle, moments in pairs)
+        return total
 
     def _needs_inference(self, is_missing: Array) -> Array:
         informed = ~is_missing
@@ -92,24 +121,31 @@ class Tallier:
         return total
 
 
-def with_functions_filled(model: Model, codes: Array) -> Array:
+def with_functions_filled(model: Model, cases: Cases) -> Cases:
     """A deterministic node is as good as seen in a row that shows its parents."""
-    functions = [
-        position for position in model.order if model.nodes[position].rule.is_deterministic
-    ]
-    codes = codes.copy() if functions else codes
+    functions = [at for at in model.order if model.nodes[at].rule.is_deterministic]
+    if not functions:
+        return cases
+    codes, numbers, places = cases.codes.copy(), cases.numbers.copy(), model.continuous
     for position in functions:
-        node, parents = model.nodes[position], codes[model.members(position)[:-1]]
-        cases = np.flatnonzero((codes[position] < 0) & (parents >= 0).all(axis=0))
-        if node.parents:
-            codes[position, cases] = node.rule.states_for(
-                model.family(node), list(parents[:, cases])
+        node, parents = model.nodes[position], model.members(position)[:-1]
+        rows = np.flatnonzero((codes[position] < 0) & (codes[parents] >= 0).all(axis=0))
+        causes = [codes[parent, rows] for parent in parents if parent not in places]
+        if isinstance(node.rule, Normal):
+            values = numbers[[places[parent] for parent in parents if parent in places]][:, rows]
+            numbers[places[position], rows] = node.rule.means_for(
+                model.family(node), causes, values
             )
-    return codes
+            codes[position, rows] = 0
+        elif parents:
+            codes[position, rows] = node.rule.states_for(model.family(node), causes)
+    return cases._replace(codes=codes, numbers=numbers)
 
 
 def merge_repeats(cases: Cases, sizes: list[int]) -> Cases:
-    """Each distinct row once, with the weight of all its copies."""
+    """Each distinct row once, with the weight of all its copies. Measurements seldom have any."""
+    if len(cases.numbers):
+        return cases
     keys, span = np.zeros(cases.size, np.int64), 1
     for codes, size in zip(cases.codes, sizes, strict=True):
         if span * (size + 1) >= 2**63:

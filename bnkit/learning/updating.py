@@ -8,7 +8,8 @@ from bnkit.errors import DataError, NetworkError, listing
 from bnkit.learning.survey import are_measurements
 from bnkit.model.family import row_positions
 from bnkit.model.model import Model
-from bnkit.model.rules import Table
+from bnkit.model.moments import Moments
+from bnkit.model.rules import Normal, Table
 from bnkit.runtime.arrays import Array
 
 ENOUGH_TO_CHOOSE = 10_000  # cases, after which more would hardly change what a column becomes
@@ -21,20 +22,24 @@ def require_counts(model: Model) -> None:
     if edited := [node.name for node in model.nodes if node.rule.kind == "stand-in"]:
         raise NetworkError(
             f"an edit cost {listing(edited)} the counts that an update adds to; call fit on all the "
-            "rows, or keep the table as an expert's with with_table"
+            "rows, or keep its numbers as an expert's with with_table or with_node"
         )
 
 
 def with_old_counts(before: Model, model: Model, decay: float) -> Model:
     """The counts times the decay, in tables that new states may have widened."""
 
+    def places(members: list[int]) -> Array:
+        """Where each old combination of these nodes' states is among the new ones."""
+        nodes = [model.nodes[member] for member in members if member not in model.continuous]
+        moved = [np.array([n.variable.codes[s] for s in before[n.name].states]) for n in nodes]
+        return row_positions([len(node.states) for node in nodes], moved)
+
     def carried(position: int, counts: Array | None) -> Array | None:
         if counts is None:
             return None
-        family = [model.nodes[member] for member in model.members(position)]
-        moved = [np.array([m.variable.codes[s] for s in before[m.name].states]) for m in family]
         widened = np.zeros(model.family(model.nodes[position]).shape)
-        widened.ravel()[row_positions([len(m.states) for m in family], moved)] = counts.ravel()
+        widened.ravel()[places(model.members(position))] = counts.ravel()
         return decay * widened
 
     nodes = []
@@ -44,6 +49,10 @@ def with_old_counts(before: Model, model: Model, decay: float) -> Model:
                 carried(position, each) for each in (node.counts, node.rule.inferred)
             )
             nodes.append(replace(node, rule=replace(node.rule, counts=counts, inferred=inferred)))
+        elif old := node.moments:
+            moments = Moments.of_nothing(model.family(node).switches.shape[0], old.means.shape[1])
+            moments.put(places(model.members(position)), old.times(decay))
+            nodes.append(replace(node, rule=Normal(moments=moments)))
     return model.with_nodes(nodes)
 
 
@@ -59,7 +68,7 @@ def require_lasting_choices(before: Model, model: Model) -> None:
             if are_measurements(model[node.name].states) and not are_measurements(node.states):
                 raise DataError(
                     f"{node.name} got a state for each of its first few numbers, but it turns out "
-                    f"to hold measurements, and an update cannot bin what is counted; {_CURE}"
+                    f"to hold measurements, and an update cannot undo what is counted; {_CURE}"
                 )
         elif bins and bins.is_learnt and not bins.edges:
             classes = before[bins.supervised].counts if bins.supervised else None

@@ -53,9 +53,11 @@ class ChainRule:
 
 def chain_rule(model: Model) -> ChainRule:
     families = tuple((model.nodes[p].name, model.nodes[p].parents) for p in model.order)
-    if not families or not all(node.states for node in model.nodes):
+    if not families or not all(node.variable.size for node in model.nodes):
         return ChainRule(families, None, None)
-    joint = math.prod(len(node.states) for node in model.nodes) - 1
+    # Each combination of the discrete nodes has a probability, the others' means and a covariance.
+    count = len(model.continuous)
+    joint = math.prod(n.variable.size for n in model.nodes) * (1 + count * (count + 3) // 2) - 1
     return ChainRule(families, sum(map(model.free_parameters, model.nodes)), joint)
 
 

@@ -10,7 +10,7 @@ from bnkit.model.evidence import read_evidence
 from bnkit.model.family import Family
 from bnkit.model.model import Model
 from bnkit.model.node import Node
-from bnkit.model.priors import follows_from_counts
+from bnkit.model.priors import follows_from_counts, follows_from_moments
 from bnkit.model.rules import Forced
 from bnkit.model.structures import Structure, require_learnable_size
 
@@ -81,12 +81,28 @@ def check_node(
         check_named([bins.supervised], names, "bins")
     if isinstance(node.rule, Forced):
         check_named(node.rule.cut_parents, names, "cut_parents")
+    check_kinds(family)
     if not node.rule.is_ready:
         require_learnable_size(structure, family)
     node.rule.check(family)
 
 
+def check_kinds(family: Family) -> None:
+    if not family.variable.is_continuous and (regressors := family.regressors):
+        raise ModelError(
+            f"a discrete node cannot have a continuous parent, as {regressors[0].name} is; turn "
+            f"the arc round, give {regressors[0].name} `bins`, or make this node `normal` too",
+            "parents",
+        )
+
+
 def check_counts(model: Model, node: Node) -> None:
+    if node.moments is not None and not follows_from_moments(model, node):
+        raise ModelError(
+            "its mean and sd are not what its moments and the prior give, so they were edited, and "
+            "the next update would undo that. To keep them, delete `moments`",
+            "moments",
+        )
     if node.counts is not None and not follows_from_counts(model, node):
         raise ModelError(
             "its table is not what its counts and the prior give, so it was edited, and the next "
@@ -102,7 +118,7 @@ def check_scenario(model: Model, name: str, evidence: Mapping[str, Any]) -> None
     try:
         model.positions_of(list(evidence))
         variables = {node: model[node].variable for node in evidence}
-        settled = (node for node, v in variables.items() if v.states and not v.follows_data)
+        settled = (node for node, v in variables.items() if v.size and not v.follows_data)
         read_evidence(model, {node: evidence[node] for node in settled})
     except EvidenceError as error:
         raise ModelError(f"in the scenario {name!r}, {error}") from None

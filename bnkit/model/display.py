@@ -22,6 +22,19 @@ def probability_text(probability: float) -> str:
     return ">0.9999" if 0.99995 <= probability < 1 else f"{probability:.4f}"
 
 
+def number_text(number: float, spread: float = 0.0) -> str:
+    """Six digits, or as many more as it takes to see a hundredth of the `spread`."""
+    digits = 6
+    if spread and number and math.isfinite(number / spread):
+        digits = min(max(math.ceil(math.log10(abs(number) / spread + 1)) + 3, digits), 16)
+    return f"{number + 0.0:.{digits}g}"
+
+
+def rounded_text(number: float, spread: float) -> str:
+    """To the third digit of the spread."""
+    return number_text(round(number, 2 - math.floor(math.log10(spread))), spread)
+
+
 def text_of_log(log: float) -> str:
     """The number with this natural logarithm, even one that no float can hold."""
     if abs(log) < 600 or math.isinf(log):

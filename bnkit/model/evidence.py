@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from bnkit.model.labels import folded, label_of
 from bnkit.model.model import Model
 from bnkit.model.numerals import number_of
 from bnkit.model.observations import Between, Likelihood
-from bnkit.model.variable import UNKNOWN, UNOBSERVED, Variable
+from bnkit.model.variable import LARGEST_NUMBER, UNKNOWN, UNOBSERVED, Variable
 from bnkit.runtime.arrays import Array
 
 Evidence = Mapping[Any, Any] | str | None  # a text names one of the network's scenarios
@@ -20,27 +20,38 @@ Evidence = Mapping[Any, Any] | str | None  # a text names one of the network's s
 
 @dataclass(slots=True)
 class Findings:
-    """Evidence by node position: one state, or a weight for each state."""
+    """Evidence by node position: one state, a weight for each state, or a continuous node's value."""
 
     hard: dict[int, int]
     soft: dict[int, Array]
+    numbers: dict[int, float] = field(default_factory=dict)
 
     @property
     def nodes(self) -> list[int]:
-        return sorted([*self.hard, *self.soft])
+        return sorted([*self.hard, *self.soft, *self.numbers])
 
     def only(self, nodes: Iterable[int]) -> "Findings":
         kept = set(nodes)
         return Findings(
             {node: state for node, state in self.hard.items() if node in kept},
             {node: weights for node, weights in self.soft.items() if node in kept},
+            {node: number for node, number in self.numbers.items() if node in kept},
         )
 
     def without(self, node: int) -> "Findings":
-        hard, soft = self.hard.copy(), self.soft.copy()
-        hard.pop(node, None)
-        soft.pop(node, None)
-        return Findings(hard, soft)
+        fewer = Findings(self.hard.copy(), self.soft.copy(), self.numbers.copy())
+        for kind in (fewer.hard, fewer.soft, fewer.numbers):
+            kind.pop(node, None)
+        return fewer
+
+    def supposing(self, node: int, value: float, is_number: bool = False) -> "Findings":
+        """With a state, or a number, in place of any finding on the node."""
+        supposed = self.without(node)
+        if is_number:
+            supposed.numbers[node] = value
+        else:
+            supposed.hard[node] = int(value)
+        return supposed
 
     def weights(self, model: Model, node: int) -> Array:
         """The weight that the finding on a node gives each state."""
@@ -53,6 +64,9 @@ class Findings:
         evidence: dict[str, object] = {}
         for position in self.nodes:
             node = model.nodes[position]
+            if position in self.numbers:
+                evidence[node.name] = self.numbers[position]
+                continue
             weights = dict(zip(node.states, self.weights(model, position).tolist(), strict=True))
             if position in self.hard:
                 evidence[node.name] = node.states[self.hard[position]]
@@ -64,6 +78,17 @@ class Findings:
 
     def describe(self, model: Model) -> str:
         return listing((describe_finding(*item) for item in self.labelled(model).items()), most=30)
+
+
+def findings_of(model: Model, codes: Array, values: Iterable[float] = ()) -> Findings:
+    """Of a row of data: a code for each node, and a value or NaN for each continuous one."""
+    seen = ((node, state) for node, state in enumerate(codes.tolist()) if state >= 0)
+    measured = zip(model.continuous, map(float, values), strict=False)
+    return Findings(
+        {node: state for node, state in seen if node not in model.continuous},
+        {},
+        {node: number for node, number in measured if not math.isnan(number)},
+    )
 
 
 def conditions(model: Model, findings: Findings) -> str:
@@ -83,22 +108,26 @@ def question(model: Model, targets: Iterable[int], findings: Findings, state: st
 def describe_finding(name: str, value: object) -> str:
     if isinstance(value, Likelihood):
         return f"{name}~({', '.join(f'{s}: {w:g}' for s, w in value.weights.items())})"
-    return f"{name}={' or '.join(value) if isinstance(value, list) else value}"
+    return f"{name}={' or '.join(value) if isinstance(value, list) else label_of(value)}"
 
 
 def read_evidence(model: Model, evidence: Evidence) -> Findings:
     """Check the evidence against the model, and turn its labels into codes."""
     hard: dict[int, int] = {}
     soft: dict[int, Array] = {}
+    numbers: dict[int, float] = {}
     if evidence is None:
-        return Findings(hard, soft)
+        return Findings(hard, soft, numbers)
     try:
-        # Nearly all evidence is exact labels, and a small query takes only microseconds.
-        positions, state_codes = model.positions, model.state_codes
+        # Nearly all evidence is exact labels or floats, and a small query takes only microseconds.
+        positions, state_codes, measured = model.positions, model.state_codes, model.take_any_number
         for name, value in evidence.items():  # type: ignore[union-attr]
             position = positions[name]
-            hard[position] = state_codes[position][value]
-        return Findings(hard, soft)
+            if position in measured and isinstance(value, float) and abs(value) <= LARGEST_NUMBER:
+                numbers[position] = value
+            else:
+                hard[position] = state_codes[position][value]
+        return Findings(hard, soft, numbers)
     except (KeyError, TypeError):
         pass
     except AttributeError:
@@ -107,11 +136,14 @@ def read_evidence(model: Model, evidence: Evidence) -> Findings:
         raise EvidenceError(
             f"evidence maps nodes to states, such as {{'sex': 'female'}}; got {evidence!r:.80}"
         ) from None
-    hard = {}
+    hard, numbers = {}, {}
     names, values = zip(*evidence.items(), strict=True)  # type: ignore[union-attr]
     for position, value in zip(model.positions_of(list(names)), values, strict=True):
         variable = model.nodes[position].variable
-        if isinstance(value, Likelihood):
+        if variable.is_continuous:
+            if (number := measured_value(variable, value)) is not None:
+                numbers[position] = number
+        elif isinstance(value, Likelihood):
             soft[position] = _likelihood(variable, value)
         elif isinstance(value, Between):
             soft[position] = value.weights(variable)
@@ -121,7 +153,25 @@ def read_evidence(model: Model, evidence: Evidence) -> Findings:
             soft[position] = _one_of(variable, value)
         elif value is not None and variable.match(value) != UNOBSERVED:
             hard[position] = state_code(variable, value)
-    return Findings(hard, soft)
+    return Findings(hard, soft, numbers)
+
+
+def measured_value(variable: Variable, value: object) -> float | None:
+    """The number that a continuous node is said to have, or None if it is not observed."""
+    if isinstance(value, Between):
+        raise EvidenceError(
+            f"{variable.name} is continuous, so evidence on it is one number, and no range. For "
+            "the probability of a range, query it and use cdf"
+        )
+    if isinstance(value, Likelihood | Iterable) and not isinstance(value, str | bytes):
+        raise EvidenceError(
+            f"{variable.name} is continuous, so evidence on it is one number. For an uncertain "
+            "reading, add a normal child and observe that"
+        )
+    code = variable.match(value)
+    if code == UNKNOWN:
+        raise EvidenceError(variable.mismatch(value))
+    return None if code == UNOBSERVED else number_of(value)
 
 
 def scenario_name(model: Model, name: object) -> str:
@@ -137,6 +187,11 @@ def scenario_name(model: Model, name: object) -> str:
 
 def state_code(variable: Variable, value: object) -> int:
     """The position of the state that the value must name."""
+    if variable.is_continuous:
+        raise UnknownNameError(
+            f"{variable.name} is continuous, so it has no states; its posterior has a mean, an sd, "
+            "quantile() and cdf()"
+        )
     if isinstance(value, Mapping):
         raise EvidenceError(f"name a state of {variable.name} first, and then the evidence")
     code = variable.match(value)

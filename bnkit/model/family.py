@@ -33,6 +33,23 @@ class Family(NamedTuple):
     def shape(self) -> tuple[int, int]:
         return math.prod(self.sizes), len(self.variable.states)
 
+    @property
+    def switches(self) -> "Family":
+        """With only the discrete parents, whose states choose a continuous node's row."""
+        return Family(self.variable, tuple(p for p in self.parents if not p.is_continuous))
+
+    @property
+    def regressors(self) -> tuple[Variable, ...]:
+        """The continuous parents."""
+        return tuple(parent for parent in self.parents if parent.is_continuous)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """What the numbers in a row of its table are."""
+        if not self.variable.is_continuous:
+            return self.variable.states
+        return "intercept", *(parent.name for parent in self.regressors), "sd"
+
     def row_labels(self) -> Iterator[tuple[str, ...]]:
         return itertools.product(*(parent.states for parent in self.parents))
 
@@ -47,6 +64,8 @@ class Family(NamedTuple):
     def require_room(self, advice: str = _FEWER_PARENTS) -> None:
         """Refuse a table past the memory limit. A parent whose states are to come counts for one."""
         rows, size = math.prod(size or 1 for size in self.sizes), len(self.variable.states)
+        if self.variable.is_continuous:
+            size, advice = (len(self.regressors) + 2) ** 2, "give it fewer discrete parents"
         if not has_room(rows * size):
             shown = min(rows, 10**290)
             raise TooLargeError(

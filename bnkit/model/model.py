@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from bnkit.errors import EvidenceError, UnknownNameError, listing, suggestion
+from bnkit.errors import EvidenceError, NetworkError, UnknownNameError, listing, suggestion
 from bnkit.model.family import Family
 from bnkit.model.labels import folded, label_of, name_of
 from bnkit.model.node import Node
@@ -44,6 +44,17 @@ class Model:
         distinct = {node.states for node in self.nodes}
         shared = {states: {state: code for code, state in enumerate(states)} for states in distinct}
         return [shared[node.states] for node in self.nodes]
+
+    @cached_property
+    def continuous(self) -> dict[int, int]:
+        """By a continuous node's position, its place among such nodes."""
+        positions = (at for at, node in enumerate(self.nodes) if node.variable.is_continuous)
+        return {position: place for place, position in enumerate(positions)}
+
+    @cached_property
+    def take_any_number(self) -> frozenset[int]:
+        """The continuous nodes for which no number stands for a missing value."""
+        return frozenset(at for at in self.continuous if not self.nodes[at].variable.missing_values)
 
     @cached_property
     def order(self) -> tuple[int, ...]:
@@ -153,6 +164,11 @@ class Model:
         waiting = [node.name for node in self.nodes if not node.rule.is_ready]
         if waiting or not self.nodes:
             raise not_learnt(waiting or ["any node"])
+
+    def require_discrete(self, subject: str, advice: str) -> None:
+        if self.continuous:
+            names = listing((self.names[position] for position in self.continuous), 5)
+            raise NetworkError(f"{subject} cannot hold continuous nodes, such as {names}; {advice}")
 
     def with_nodes(self, changed: Iterable[Node]) -> "Model":
         """A model in which these nodes take the place of their namesakes."""

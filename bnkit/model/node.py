@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from bnkit.model.rules import Rule, Table
+from bnkit.model.moments import Moments
+from bnkit.model.rules import Normal, Rule, Table
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
 
@@ -31,3 +32,24 @@ class Node:
     def counts(self) -> Array | None:
         """The cases that its table was learnt from, if it was."""
         return self.rule.counts if isinstance(self.rule, Table) else None
+
+    @property
+    def moments(self) -> Moments | None:
+        """Likewise, for a continuous node."""
+        return self.rule.moments if isinstance(self.rule, Normal) else None
+
+    @property
+    def cases(self) -> Array | None:
+        """How many each row was learnt from."""
+        if self.moments is not None:
+            return self.moments.cases
+        return None if self.counts is None else self.counts.sum(axis=1)
+
+    @property
+    def has_learnt(self) -> bool:
+        return self.counts is not None or self.moments is not None
+
+
+def unlearnt(variable: Variable, parents: tuple[str, ...] = ()) -> Node:
+    """A node that waits for data."""
+    return Node(variable, parents, Normal() if variable.is_continuous else Table())

@@ -3,6 +3,7 @@
 import math
 import numbers
 import re
+import sys
 from collections.abc import Collection
 from decimal import Decimal
 
@@ -90,3 +91,8 @@ def in_order(labels: Collection[str]) -> tuple[str, ...]:
     if None in numbers:
         return tuple(texts)
     return tuple(text for _, text in sorted(zip(numbers, texts, strict=True)))
+
+
+def exponential(log: float) -> float:
+    """Infinite where a density is past what a double holds."""
+    return math.exp(log) if log < math.log(sys.float_info.max) else math.inf

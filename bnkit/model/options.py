@@ -25,7 +25,7 @@ class LearningOptions(ReadingOptions, total=False):
     tolerance: float
     restarts: int
     seed: int
-    bins: int | Literal["mdl", "none"] | None
+    bins: int | Literal["mdl", "normal", "none"] | None
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,8 @@ class Learning:
         require_count("max_iterations", self.max_iterations, least=1)
         require_count("restarts", self.restarts, least=1)
         require_count("seed", self.seed)
-        if self.bins not in (None, "mdl", "none"):
-            require_count("bins, unless it is 'mdl' or 'none',", self.bins, least=2)
+        if self.bins not in (None, "mdl", "normal", "none"):
+            require_count("bins, unless it is 'mdl', 'normal' or 'none',", self.bins, least=2)
         if not isinstance(self.weights, str | None):
             raise NetworkError("weights must be the name of the column that holds them")
 
@@ -89,6 +89,13 @@ class Learning:
 LEARNING_OPTIONS = tuple(field.name for field in fields(Learning))
 READING_OPTIONS = tuple(field.name for field in fields(Reading))
 OPTION_NAMES = (*LEARNING_OPTIONS, *READING_OPTIONS)  # of `fit`, and of `learn:` in a file
+
+
+def require_level(level: object) -> None:
+    if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
+        raise NetworkError(
+            f"the level of an interval is between 0 and 1, such as 0.95; got {level}"
+        )
 
 
 def require_positive(option: str, found: object) -> None:

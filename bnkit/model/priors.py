@@ -3,8 +3,10 @@
 import numpy as np
 
 from bnkit.model.model import Model
+from bnkit.model.moments import ratio
 from bnkit.model.node import Node
 from bnkit.model.options import Learning
+from bnkit.model.regression import Regressions
 from bnkit.model.rules import Table
 from bnkit.runtime.arrays import Array
 
@@ -44,6 +46,29 @@ def follows_from_counts(model: Model, node: Node) -> bool:
     return not node.rule.needs_fixed_states and (
         follows(0) or follows(even_prior(model.options, table.shape))
     )
+
+
+def follows_from_moments(model: Model, node: Node) -> bool:
+    """As `follows_from_counts`. Each term is judged at the size of the data, against the sd."""
+    assert node.moments is not None
+    fitted, numbers = Regressions(node.moments), model.full_table(node)
+    expected = fitted.numbers(fitted.prior(normal_strength(model.options), is_blind(model, node)))
+    scales = np.abs(fitted.whole.means[0]) + np.sqrt(
+        ratio(fitted.whole.scatters[0], fitted.whole.cases)
+    )
+    gaps = np.abs(numbers - expected) * [1, *scales[:-1], 1]
+    rounding = 1e-9 * (scales[-1] + np.abs(expected[:, 1:-1]) @ scales[:-1])
+    return bool((gaps.max(axis=1) <= 2e-3 * expected[:, -1] + rounding).all())
+
+
+def normal_strength(options: Learning) -> float:
+    """The cases that the prior of a continuous node is worth."""
+    return 0.0 if options.prior == "none" else float(options.strength)
+
+
+def is_blind(model: Model, node: Node) -> bool:
+    """Whether a continuous node's rows are chosen by a node that was declared hidden."""
+    return any(model[parent].variable.hidden for parent in node.parents)
 
 
 def even_prior(options: Learning, shape: tuple[int, ...]) -> Array:

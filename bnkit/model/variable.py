@@ -1,8 +1,10 @@
 """A variable, its states, and the one rule by which evidence and data name a state."""
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 from bnkit.errors import ModelError, suggestion
 from bnkit.model.bins import OUT_OF_BOUNDS, Bins
@@ -12,6 +14,7 @@ from bnkit.model.numerals import exact_number, has_doubtful_comma, number_of
 UNOBSERVED = -1
 UNKNOWN = OUT_OF_BOUNDS
 MOST_STATES = 32_000  # a state's code takes 16 bits
+LARGEST_NUMBER = 1e140  # so that sums of squares stay finite
 
 _TRUTH_NAMES = {"true": ("yes", "1"), "false": ("no", "0"), "yes": ("true",), "no": ("false",)}
 
@@ -30,6 +33,17 @@ class Variable:
     hidden: bool = False
     title: str = ""
     description: str = ""
+
+    is_continuous: ClassVar[bool] = False
+
+    @property
+    def size(self) -> int:
+        """How many codes it has."""
+        return len(self.states)
+
+    @property
+    def takes_numbers(self) -> bool:
+        return self.is_continuous or self.bins is not None
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -68,7 +82,7 @@ class Variable:
                     raise ModelError(
                         f"{value!r} would name both {owners[value]!r} and {state!r}", "states"
                     )
-        if self.hidden and (not self.states or self.column):
+        if self.hidden and (not self.size or self.column):
             raise ModelError("a hidden node needs `states`, and has no `column`", "hidden")
 
     def fixed(self) -> "Variable":
@@ -128,3 +142,37 @@ class Variable:
             if (key := key_of(spelling)) is not None:
                 codes[key] = code if codes.get(key, code) == code else UNKNOWN
         return codes
+
+
+@dataclass(frozen=True)
+class Continuous(Variable):
+    """A measurement. It has no states, and its one code says only that it is a number."""
+
+    is_continuous: ClassVar[bool] = True
+
+    @classmethod
+    def like(cls, other: Variable) -> "Continuous":
+        """With all that was declared of a variable that has no states."""
+        if other.states or other.bins:
+            key = "bins" if other.bins else "states"
+            raise ModelError(f"a continuous node has no `{key}`", key)
+        kept = ("column", "missing_values", "hidden", "title", "description")
+        return cls(other.name, **{key: getattr(other, key) for key in kept})
+
+    @property
+    def size(self) -> int:
+        return 1
+
+    def match(self, value: object) -> int:
+        code, number = super().match(value), number_of(value)
+        is_usable = number is not None and abs(number) <= LARGEST_NUMBER
+        return 0 if is_usable and code != UNOBSERVED else code
+
+    def mismatch(self, value: object) -> str:
+        text, number = label_of(value), number_of(value)
+        if number is not None:
+            why = "is not finite" if math.isinf(number) else f"is past {LARGEST_NUMBER:g}"
+            return f"{text} {why}, so it is no value of {self.name}"
+        if has_doubtful_comma(text):
+            return super().mismatch(value)
+        return f"{text!r} is not a number, and {self.name} is continuous"

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bnkit.analysis.evaluation import Validation, evaluate
+from bnkit.analysis.regression_scores import Errors
 from bnkit.causal.guard import guard_of
 from bnkit.data.cases import expected_columns
 from bnkit.data.sources import open_table
@@ -13,9 +14,9 @@ from bnkit.learning.fitting import fit, with_options
 from bnkit.learning.overlap import has_learnt_from
 from bnkit.learning.search.learner import learn_again
 from bnkit.model.model import Model
-from bnkit.model.options import READING_OPTIONS
+from bnkit.model.options import READING_OPTIONS, require_level
 from bnkit.model.variable import Variable
-from bnkit.results.evaluation import Evaluation
+from bnkit.results.evaluation import ContinuousEvaluation, Evaluation
 
 
 class _Learner:
@@ -39,7 +40,8 @@ def _settled(model: Model) -> dict[str, Variable]:
 
 def evaluate_on(
     model: Model, data: Any, target: str, validation: Validation, options: Mapping[str, Any]
-) -> Evaluation:
+) -> Evaluation | ContinuousEvaluation:
+    require_level(validation.level)
     model = with_options(model, options)
     unused = options.keys() - {"weights", *READING_OPTIONS}
     if unused and not validation.splits_rows(model):
@@ -51,4 +53,6 @@ def evaluate_on(
         guard.require_joint()
     table = open_table(data, expected_columns(model), model.reading)
     trial = evaluate(model, table, target, _Learner(), validation)
+    if isinstance(trial.network, Errors):
+        return ContinuousEvaluation(target, trial, validation.level)
     return Evaluation(target, trial, has_costs=validation.costs is not None)

@@ -1,7 +1,7 @@
 """The ways to get a network."""
 
 import glob
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -17,7 +17,6 @@ from bnkit.model.evidence import Findings
 from bnkit.model.labels import label_of
 from bnkit.model.model import Model
 from bnkit.model.options import OPTION_NAMES
-from bnkit.model.rules import Table
 from bnkit.network.network import Network, model_of, origin_of
 from bnkit.network.options import SearchOptions
 from bnkit.runtime.atomic import FilePath
@@ -76,11 +75,12 @@ def _require_unreachable(declaration: Declaration) -> None:
     model = declaration.model
     if not declaration.blank_rows:
         return
+    from bnkit.learning.estimators import placeholder
+
     uniform = (n for n in model.nodes if not n.rule.is_ready)
     solver = solver_for(
         model.with_nodes(
-            replace(node, rule=Table(np.full(model.family(node).shape, 1 / len(node.states))))
-            for node in uniform
+            replace(node, rule=placeholder(node.rule, model.family(node))) for node in uniform
         )
     )
     for name, rows, place in declaration.blank_rows:
@@ -112,7 +112,7 @@ def example(name: str, *, fit: bool = True) -> Network:
 
 
 def from_pgmpy(model: Any) -> Network:
-    """A network from a pgmpy DiscreteBayesianNetwork, with its tables or still without any."""
+    """A network from a discrete or linear Gaussian one of pgmpy's, with its tables or still without any."""
     from bnkit.formats import pgmpy_models
 
     return _finished(pgmpy_models.from_pgmpy(model), False, Path())
@@ -123,6 +123,7 @@ def learn(
     *,
     start: Network | None = None,
     columns: Sequence[str] | None = None,
+    continuous: bool | Sequence[str] = False,
     bootstrap: int = 0,
     **options: Unpack[SearchOptions],
 ) -> Network:
@@ -131,14 +132,20 @@ def learn(
     `method` is "order" (a search over node orders), "hill_climbing" or "chow_liu", and `score` is
     "bic", "bdeu" or "aic". `required` and `forbidden` list arcs; `tiers` lists groups of nodes,
     earliest first; `max_parents` is a limit. `start` declares the nodes and the first arcs, or
-    `columns` chooses among the columns. Numbers get `bins` quantiles. `bootstrap` is a number of
+    `columns` chooses among the columns. Numbers get `bins` quantiles, unless `continuous`
+    lists them, or is true for all measurements. `bootstrap` is a number of
     resamplings, which give each arc a confidence. The options of `fit` apply too.
     """
     from bnkit.data.cases import expected_columns
     from bnkit.data.sources import open_table
     from bnkit.learning.search import learner
 
-    require_options(options, [*OPTION_NAMES, *learner.SEARCH_OPTIONS, "bootstrap"])
+    require_options(options, [*OPTION_NAMES, *learner.SEARCH_OPTIONS, "continuous", "bootstrap"])
+    measured: list[str] = []
+    if isinstance(continuous, Iterable):
+        measured = [continuous] if isinstance(continuous, str) else list(continuous)
+    elif continuous and options.setdefault("bins", "normal") != "normal":
+        raise NetworkError("with continuous=True no column gets bins; to bin some, list the others")
     search = {name: value for name, value in options.items() if name in learner.SEARCH_OPTIONS}
     if not isinstance(start, Network | None):
         raise NetworkError("start must be a Network; open its file with bnkit.load")
@@ -149,5 +156,5 @@ def learn(
     chosen = [columns] if isinstance(columns, str) else None if columns is None else list(columns)
     expected = dict.fromkeys(map(label_of, chosen or ())) | expected_columns(model)
     table = open_table(data, expected, model.reading)
-    learnt = learner.learn(model, table, chosen, search, bootstrap)
+    learnt = learner.learn(model, table, chosen, search, bootstrap, measured)
     return Network(*learnt, origin.with_data(table.paths))

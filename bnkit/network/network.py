@@ -1,6 +1,5 @@
 """The public `Network`. Its methods check, delegate and label; heavy imports wait until used."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
@@ -12,17 +11,19 @@ from bnkit.errors import NetworkError
 from bnkit.formats.files import NO_ORIGIN, Origin, keeps_causes, write_network
 from bnkit.formats.native import editing
 from bnkit.formats.native.document import document_of, plain
-from bnkit.inference.solvers import DiscreteSolver, solver_for
+from bnkit.inference.solvers import DiscreteSolver, Solver, solver_for
 from bnkit.model import graph
 from bnkit.model.chain_rule import ChainRule, chain_rule
 from bnkit.model.edits import arcs, names, rules, states
 from bnkit.model.edits.scenarios import without_scenario
 from bnkit.model.evidence import Evidence, Findings, state_code
 from bnkit.model.model import Model
+from bnkit.model.numerals import exponential
 from bnkit.model.options import LearningOptions
-from bnkit.network.averaging import joint_of
+from bnkit.network.averaging import AVERAGING
 from bnkit.network.cases import findings_in
 from bnkit.network.options import MethodOptions, RowOptions, ScoringOptions
+from bnkit.results.continuous import continuous_posterior
 from bnkit.results.marginals import Marginals
 from bnkit.results.most_probable import MostProbable
 from bnkit.results.nodes import NodeView, summary
@@ -39,15 +40,13 @@ if TYPE_CHECKING:
     from bnkit.learning.report import Fit
     from bnkit.network.predictions import Scoring
     from bnkit.results.comparison import Comparison
-    from bnkit.results.evaluation import Evaluation
-    from bnkit.results.explanation import Explanation
     from bnkit.results.report import Report
 
 Names = str | Sequence[str]
 
 
 class Network(Result):
-    """A Bayesian network over discrete nodes. It never changes, so threads may share it.
+    """A Bayesian network of discrete and continuous nodes. It never changes, so threads may share it.
 
     Get one from `bnkit.load`, `loads`, `from_dict`, `example`, `from_pgmpy` or `learn`.
     """
@@ -62,7 +61,7 @@ class Network(Result):
         return Network, (self._model, self._fit, self._origin)
 
     @cached_property
-    def _solver(self) -> DiscreteSolver:
+    def _solver(self) -> Solver:
         return solver_for(self._model)
 
     # What it is
@@ -146,7 +145,7 @@ class Network(Result):
 
     def without_node(self, name: str) -> "Network":
         """Remove a node, which is averaged out of each child's table."""
-        return self._edited(arcs.without_node(self._model, name, joint_of))
+        return self._edited(arcs.without_node(self._model, name, AVERAGING))
 
     def with_arc(self, parent: str, child: str) -> "Network":
         """Add an arc. The child's rows are repeated, so no answer changes until they do."""
@@ -154,7 +153,7 @@ class Network(Result):
 
     def without_arc(self, parent: str, child: str) -> "Network":
         """Remove an arc. The parent is averaged out, given the child's other parents."""
-        return self._edited(arcs.without_arc(self._model, parent, child, joint_of))
+        return self._edited(arcs.without_arc(self._model, parent, child, AVERAGING))
 
     def with_table(self, name: str, table: Any) -> "Network":
         """Set a table from rows by key (some or all), a DataFrame or an array. Its counts go."""
@@ -203,7 +202,7 @@ class Network(Result):
         return self._edited(rules.without_tables(self._model, named))
 
     def do(self, settings: Mapping[str, Any]) -> "Network":
-        """Force nodes to states, or to distributions over them, cut off from their causes."""
+        """Force nodes to states or numbers, or to distributions, cut off from their causes."""
         network = self._edited(rules.intervene(self._model, settings))
         if network._guard:
             network._guard.require_some_answer()
@@ -269,7 +268,7 @@ class Network(Result):
     ) -> Posterior:
         """The posterior of a node, or the joint posterior of several.
 
-        Evidence maps a node to a state, a number to bin, a list of possible states or a
+        Evidence maps a node to a state, a number, a list of possible states or a
         `Likelihood`. The approximate methods are "weighting", "gibbs", "variational" and "loopy".
         """
         solver, model = self._solver, self._model
@@ -277,6 +276,8 @@ class Network(Result):
         findings = findings_in(model, evidence, targets)
         if self._guard:
             self._guard.require(targets, findings)
+        if model.continuous and any(node in model.continuous for node in targets):
+            return continuous_posterior(solver, findings, targets, method, options)
         if method != "exact" or options:
             from bnkit.inference.approximate.methods import approximate
 
@@ -299,11 +300,14 @@ class Network(Result):
                 solver, findings, [[node] for node in range(len(self))], method, options
             )
             return Marginals(solver, findings, np.concatenate(found.posteriors), found)
-        return Marginals(solver, findings, solver.marginals(findings))
+        if isinstance(solver, DiscreteSolver):
+            return Marginals(solver, findings, solver.marginals(findings))
+        values, mixture_of = solver.all_marginals(findings)
+        return Marginals(solver, findings, values, None, mixture_of)
 
     def probability(self, evidence: Evidence) -> float:
-        """The probability of the evidence, which is 0 if it is impossible."""
-        return math.exp(self.log_probability(evidence))
+        """The probability of the evidence, which is 0 if it is impossible. A density in its numbers."""
+        return exponential(self.log_probability(evidence))
 
     def log_probability(self, evidence: Evidence) -> float:
         """The natural logarithm of `probability`, which stays finite where that underflows."""
@@ -313,7 +317,7 @@ class Network(Result):
         return self._solver.log_probability(findings)
 
     def most_probable(self, evidence: Evidence = None, over: Names | None = None) -> MostProbable:
-        """The most probable joint state of all other nodes, or of those named in `over`."""
+        """The most probable joint state of all other discrete nodes, or of those named in `over`."""
         findings = findings_in(self._model, evidence)
         nodes = None if over is None else self._model.targets(over)
         if self._guard:
@@ -338,12 +342,20 @@ class Network(Result):
 
         return side_by_side(self, self._model, scenarios, targets, {"method": method, **options})
 
-    def explain(self, target: str, evidence: Evidence = None, state: Any = None) -> "Explanation":
-        """Bayes' rule as a table, each finding's effect on `state` or the mode, and the steps."""
+    def explain(self, target: str, evidence: Evidence = None, state: Any = None) -> Any:
+        """Bayes' rule as a table, each finding's effect on `state` or the mode, and the steps.
+
+        For a continuous target, the components take the place of that table, and the mean of a state.
+        """
         from bnkit.results.explanation import Explanation
 
         code = None if state is None else state_code(self._model[target].variable, state)
-        return Explanation(*self._question(target, evidence), code)
+        solver, findings, position = self._question(target, evidence)
+        if isinstance(solver, DiscreteSolver) or position not in self._model.continuous:
+            return Explanation(solver, findings, position, code)
+        from bnkit.results.continuous_explanation import ContinuousExplanation
+
+        return ContinuousExplanation(solver, findings, position)
 
     def next_observation(
         self, target: str, evidence: Evidence = None, costs: Mapping[str, float] | None = None
@@ -366,8 +378,14 @@ class Network(Result):
         """
         from bnkit.analysis.sensitivity import sensitivity
 
+        solver, findings, position = self._question(target, evidence)
+        if findings.numbers or position in self._model.continuous:
+            raise NetworkError(
+                "sensitivity takes no continuous node, as the target or as evidence. Change a "
+                "number with with_node, and compare the answers"
+            )
         code = state_code(self._model[target].variable, state)
-        return sensitivity(*self._question(target, evidence), code, self._parameters, change)
+        return sensitivity(solver, findings, position, code, self._parameters, change)
 
     @cached_property
     def _parameters(self) -> "Parameters":
@@ -375,7 +393,7 @@ class Network(Result):
 
         return Parameters(self._solver)
 
-    def _question(self, target: str, evidence: Evidence) -> tuple[DiscreteSolver, Findings, int]:
+    def _question(self, target: str, evidence: Evidence) -> tuple[Solver, Findings, int]:
         solver, position = self._solver, self._model.position(target)
         findings = findings_in(self._model, evidence, [position])
         if self._guard:
@@ -400,8 +418,17 @@ class Network(Result):
     def predict(
         self, data: Any, target: str, costs: Any = None, **options: Unpack[ScoringOptions]
     ) -> Any:
-        """Each row's most probable state or, with `costs[true][decided]`, its cheapest decision."""
+        """Each row's most probable state or, with `costs[true][decided]`, its cheapest decision.
+
+        For a continuous target, its mean.
+        """
         return self._scoring(data, target, options).decisions(costs)
+
+    def predict_interval(
+        self, data: Any, target: str, level: float = 0.95, **options: Unpack[RowOptions]
+    ) -> Any:
+        """A continuous target's `mean` and `sd` in each row, and the ends `low` and `high`."""
+        return self._scoring(data, target, options).intervals(level)
 
     def predict_to_file(
         self,
@@ -409,17 +436,19 @@ class Network(Result):
         target: str,
         path: FilePath,
         costs: Any = None,
+        *,
+        level: float = 0.95,
         **options: Unpack[ScoringOptions],
     ) -> int:
-        """Stream the rows to a file, with their posteriors and decisions; return how many."""
-        return self._scoring(data, target, options).write(path, costs, self._origin.files)
+        """Stream the rows to a file, with posteriors and decisions, or intervals; return how many."""
+        return self._scoring(data, target, options).write(path, costs, level, self._origin.files)
 
     def log_likelihood(self, data: Any, **options: Unpack[RowOptions]) -> Any:
         """The log-probability of each row's observed cells; -inf if they are impossible."""
         return self._scoring(data, None, options).log_likelihoods()
 
     def impute(self, data: Any, **options: Unpack[RowOptions]) -> Any:
-        """A copy in which each row's missing cells have their most probable joint state."""
+        """A copy in which each row's missing cells have their most probable joint state, or their mean."""
         return self._scoring(data, None, options).imputed()
 
     def _scoring(self, data: Any, target: str | None, options: Mapping[str, Any]) -> "Scoring":
@@ -440,10 +469,12 @@ class Network(Result):
         costs: Any = None,
         class_prior: Any = None,
         unknown: str = "error",
+        level: float = 0.95,
         **options: Unpack[LearningOptions],
-    ) -> "Evaluation":
+    ) -> Any:
         """Accuracy, log-loss, AUC and the confusion matrix, beside always guessing the usual class.
 
+        For a continuous target: RMSE, and how many rows their intervals at `level` cover.
         With `folds` or `test_size`, split by `seed`, all that data gave the network is learnt afresh from the
         training rows, with the options of `fit`. With neither, the data is a hold-out; but a
         network that has learnt from these rows, or has no tables yet, takes 10 folds.
@@ -451,14 +482,14 @@ class Network(Result):
         from bnkit.network.evaluation import Validation, evaluate_on
 
         validation = Validation(
-            folds, test_size, options.pop("seed", 0), costs, class_prior, unknown
+            folds, test_size, options.pop("seed", 0), costs, class_prior, unknown, level
         )
         return evaluate_on(self._model, data, target, validation, options)
 
     def sample(
         self, count: int, evidence: Evidence = None, seed: int | None = None
     ) -> "pd.DataFrame":
-        """Independent cases from the exact posterior: integers, booleans or categoricals."""
+        """Independent cases from the exact posterior: numbers, booleans or categoricals."""
         from bnkit.network.samples import sample_frame
 
         self._require_joint()
@@ -510,7 +541,7 @@ class Network(Result):
         write_network(self._model, path, rename, self._origin)
 
     def to_pgmpy(self) -> Any:
-        """A pgmpy DiscreteBayesianNetwork with the same tables."""
+        """A pgmpy DiscreteBayesianNetwork or LinearGaussianBayesianNetwork, with the same numbers."""
         from bnkit.formats.pgmpy_models import to_pgmpy
 
         self._require_joint()
@@ -537,7 +568,7 @@ def model_of(network: Network) -> Model:
     return network._model
 
 
-def solver_of(network: Network) -> DiscreteSolver:
+def solver_of(network: Network) -> Solver:
     return network._solver
 
 

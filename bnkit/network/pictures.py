@@ -9,7 +9,7 @@ import numpy as np
 from bnkit.drawing import charts
 from bnkit.drawing.canvas import Picture, picture_format
 from bnkit.drawing.painting import paint
-from bnkit.drawing.scene import Scene, add_bars, add_tables, graph_scene
+from bnkit.drawing.scene import Scene, add_bars, add_density, add_tables, graph_scene
 from bnkit.errors import (
     NetworkError,
     NotIdentifiableError,
@@ -21,11 +21,12 @@ from bnkit.errors import (
 from bnkit.inference.approximate.methods import METHOD_OPTIONS
 from bnkit.model import graph
 from bnkit.model.chain_rule import entry_text
-from bnkit.model.display import text_of_log
+from bnkit.model.display import number_text, text_of_log
 from bnkit.model.evidence import Evidence, Findings, read_evidence, state_code
 from bnkit.model.priors import pseudo_counts
 from bnkit.network.cases import findings_in
 from bnkit.network.network import Network, model_of
+from bnkit.results.posterior import Posterior, mixture_of
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.atomic import FilePath
 from bnkit.runtime.time_limit import hurried
@@ -84,8 +85,8 @@ def draw(
     for node, role in (roles | dict.fromkeys(findings.nodes, "evidence")).items():
         if model.names[node] in scene.cards:
             scene.cards[model.names[node]].role = role
-    if view == "tables":
-        scene.caption.append("Tables are in percent.")
+    if view == "tables" and len(model.continuous) < len(model.nodes):
+        scene.caption.append(f"{'Probabilities' if model.continuous else 'Tables'} are in percent.")
     return paint(scene, path, direction, font)
 
 
@@ -98,14 +99,14 @@ def _add_posteriors(
 ) -> None:
     model = model_of(network)
 
-    def beliefs(given: Evidence) -> tuple[dict[str, Array], str]:
+    def beliefs(given: Evidence) -> tuple[dict[str, Posterior], str]:
         if len(scene.cards) * 10 < len(model.nodes) and not inference:
-            return {name: network.query(name, given).to_numpy() for name in scene.cards}, ""
+            return {name: network.query(name, given) for name in scene.cards}, ""
         found = network.marginals(given, **inference)
-        return {name: found[name].to_numpy() for name in scene.cards}, found.accuracy
+        return {name: found[name] for name in scene.cards}, found.accuracy
 
     (posteriors, accuracy), priors = beliefs(evidence), None
-    notes = ["No evidence. Bars are in percent."]
+    notes = ["No evidence."]
     if findings.nodes:
         # The evidence may be what makes an answer possible.
         with contextlib.suppress(TooLargeError, NotIdentifiableError), hurried(_SECONDS_FOR_PRIORS):
@@ -113,9 +114,26 @@ def _add_posteriors(
         notes = [f"Evidence (orange): {findings.describe(model)}"]
         if not accuracy:
             with contextlib.suppress(NotIdentifiableError):
-                notes[0] += f".  P(evidence) = {text_of_log(network.log_probability(evidence))}"
+                kind = "Its density" if findings.numbers else "P(evidence)"
+                notes[0] += f".  {kind} = {text_of_log(network.log_probability(evidence))}"
+    measured = [name for name in scene.cards if model[name].variable.is_continuous]
+    if len(measured) < len(scene.cards):
         notes.append("Bars are in percent" + ("; a tick marks the prior." if priors else "."))
-    add_bars(scene, model, posteriors, priors)
+    if measured:
+        behind = "; the prior is in grey." if priors else "."
+        notes.append(f"Curves are densities, under their mean \N{PLUS-MINUS SIGN} sd{behind}")
+    notes = notes if findings.nodes else [" ".join(notes)]
+
+    def shares(found: dict[str, Posterior]) -> dict[str, Array]:
+        return {name: each.to_numpy() for name, each in found.items() if each.states}
+
+    add_bars(scene, model, shares(posteriors), shares(priors) if priors else None)
+    for name in measured:
+        add_density(
+            scene.cards[name],
+            mixture_of(posteriors[name]),
+            mixture_of(priors[name]) if priors else None,
+        )
     scene.caption[:0] = [accuracy, *notes] if accuracy else notes
 
 
@@ -158,6 +176,7 @@ def plot_updates(
     ):
         model = model_of(networks[at])
         own, settings, row = model[node], read_evidence(model, given).hard, 0
+        code = state_code(own.variable, state)
         for parent in model.members(model.position(node))[:-1]:
             if parent not in settings:
                 raise NetworkError(
@@ -166,7 +185,7 @@ def plot_updates(
             row = row * len(model.nodes[parent].states) + settings[parent]
         seen = np.zeros(len(own.states)) if own.counts is None else own.counts[row]
         cases = seen + pseudo_counts(model, own)[row]
-        hits = cases[state_code(own.variable, state)]
+        hits = cases[code]
         if not own.rule.is_learnable or not 0 < hits < cases.sum():
             raise NetworkError(
                 f"a belief about {node} needs counts and a prior (bdeu or laplace), or a strength"
@@ -187,4 +206,8 @@ def plot_scenarios(table: "pd.DataFrame", path: FilePath | None = None) -> Pictu
     method = table.attrs.get("method", "exact")
     title = "Posteriors by scenario" if method == "exact" else f"Posteriors by scenario ({method})"
     names = list(map(str, table.columns))
-    return charts.scenario_chart(title, list(table.index), names, table.to_numpy(), path)
+    values, continuous = table.to_numpy(float, copy=True), table.attrs.get("continuous", ())
+    rows = [at for at, (node, _) in enumerate(table.index) if node in continuous]
+    numbers = {at: [number_text(value) for value in values[at]] for at in rows}
+    values[rows] = np.nan
+    return charts.scenario_chart(title, list(table.index), names, values, path, numbers)

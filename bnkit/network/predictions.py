@@ -10,28 +10,36 @@ import pandas as pd
 import pyarrow as pa
 
 from bnkit.analysis.costs import cost_matrix, decide
-from bnkit.analysis.scoring import RowScorer
+from bnkit.analysis.scoring import SUMMARIES, scorer_for
 from bnkit.causal.guard import guard_of
 from bnkit.data.cases import expected_columns, warn_of_unmatched
 from bnkit.data.columnar import ArrowTable
-from bnkit.data.decoding import as_text, decoded, decoded_like, with_gaps_filled
+from bnkit.data.decoding import (
+    as_text,
+    decoded,
+    decoded_like,
+    with_gaps_filled,
+    with_numbers_filled,
+)
 from bnkit.data.frames import FrameTable
 from bnkit.data.output import as_arrow, as_frame, write_rows
 from bnkit.data.sources import is_dask_frame, open_table
 from bnkit.data.table import Chunk, Dataset
-from bnkit.errors import DataError, require_choice, require_options
-from bnkit.inference.solvers import DiscreteSolver
+from bnkit.errors import DataError, NetworkError, require_choice, require_options
+from bnkit.inference.solvers import Solver
 from bnkit.model.numerals import number_of
-from bnkit.model.options import READING_OPTIONS
+from bnkit.model.options import READING_OPTIONS, require_level
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.atomic import FilePath
+
+ColumnsOf = Callable[[Chunk], list[Any]]
 
 
 class Scoring:
     """One table, opened for one network. With a target, the questions are about that node."""
 
     def __init__(
-        self, solver: DiscreteSolver, data: Any, target: int | None, options: Mapping[str, Any]
+        self, solver: Solver, data: Any, target: int | None, options: Mapping[str, Any]
     ) -> None:
         model, self._solver = solver.model, solver
         scoring = ("unknown", "impossible") + (() if target is None else ("class_prior",))
@@ -41,7 +49,7 @@ class Scoring:
         own = [] if target is None else [model.nodes[target].variable]
         expected = expected_columns(model, with_weights=False)
         table = open_table(data, expected, reading, True, [v.column or v.name for v in own])
-        self._scorer = RowScorer(
+        self._scorer: Any = scorer_for(
             solver, table, target, **{k: v for k, v in options.items() if k in scoring}
         )
         warn_of_unmatched(model, table, self._scorer.found_columns, [v.name for v in own])
@@ -56,11 +64,26 @@ class Scoring:
         return vars(self) | {"_table": None}  # a Dask worker is given its own partition
 
     def probabilities(self) -> Any:
+        if self._scorer.target.is_continuous:
+            raise NetworkError(
+                f"{self._scorer.target.name} is continuous, so it has no states to give "
+                "probabilities to; use predict for its mean, or predict_interval"
+            )
         return self._for_each_frame(self._probabilities)
 
     def decisions(self, costs: Any) -> Any:
         matrix = None if costs is None else cost_matrix(self._scorer.target, costs)
+        if self._scorer.target.is_continuous:
+            return self._for_each_frame(self._means)
         return self._for_each_frame(partial(self._decisions, matrix))
+
+    def intervals(self, level: float) -> Any:
+        require_level(level)
+        if not self._scorer.target.is_continuous:
+            raise NetworkError(
+                f"{self._scorer.target.name} is discrete, so it has no interval; use predict_proba"
+            )
+        return self._for_each_frame(partial(self._intervals, level))
 
     def log_likelihoods(self) -> Any:
         return self._for_each_frame(self._log_likelihoods)
@@ -68,30 +91,44 @@ class Scoring:
     def imputed(self) -> Any:
         return self._for_each_frame(self._imputed)
 
-    def write(self, path: FilePath, costs: Any, inputs: Collection[Path]) -> int:
-        table, scorer, target = self._table, self._scorer, self._scorer.target
+    def write(self, path: FilePath, costs: Any, level: float, inputs: Collection[Path]) -> int:
+        require_level(level)
+        table, target = self._table, self._scorer.target
         matrix = None if costs is None else cost_matrix(target, costs)
-        names = [f"P({target.name}={state})" for state in target.states]
-        names.append(f"predicted_{target.name}")
+        names, columns_of = (
+            self._summary_columns(level) if target.is_continuous else self._state_columns(matrix)
+        )
         if taken := set(names) & set(table.names):
             raise DataError(
                 f"{table.label} already has a column {min(taken)!r}; rename it, or score the original"
             )
-        # Each state is typed once, so that every chunk has the same type.
-        each_state = pd.Series(self._labels(table, np.arange(len(target.states))))
-        labels = as_arrow(each_state.to_frame()).column(0)
 
         def scored(chunk: Chunk) -> pa.Table:
-            found = scorer.posteriors(chunk)[0]
-            decided = decide(found, matrix)
-            chances = (pa.array(each, from_pandas=True) for each in np.ascontiguousarray(found.T))
-            predicted = labels.take(pa.array(decided, mask=decided < 0))
-            columns = [*chunk.original.columns, *chances, predicted]
+            columns = [*chunk.original.columns, *columns_of(chunk)]
             return pa.table(columns, names=[*chunk.original.column_names, *names])
 
         return write_rows(
             path, self._each(table, scored, with_original=True), {*inputs, *table.paths}
         )
+
+    def _state_columns(self, costs: Array | None) -> tuple[list[str], ColumnsOf]:
+        scorer, target = self._scorer, self._scorer.target
+        # Each state is typed once, so that every chunk has the same type.
+        each_state = pd.Series(self._labels(self._table, np.arange(len(target.states))))
+        labels = as_arrow(each_state.to_frame()).column(0)
+
+        def columns_of(chunk: Chunk) -> list[Any]:
+            found = scorer.posteriors(chunk)[0]
+            decided = decide(found, costs)
+            return [*_as_columns(found), labels.take(pa.array(decided, mask=decided < 0))]
+
+        names = [f"P({target.name}={state})" for state in target.states]
+        return [*names, f"predicted_{target.name}"], columns_of
+
+    def _summary_columns(self, level: float) -> tuple[list[str], ColumnsOf]:
+        scorer = self._scorer
+        names = [f"{part}_{scorer.target.name}" for part in ("predicted", *SUMMARIES[1:])]
+        return names, lambda chunk: _as_columns(scorer.summaries(chunk, level)[0])
 
     def _for_each_frame(self, answer: Callable[[Dataset], Any]) -> Any:
         if not self._is_lazy:
@@ -100,7 +137,8 @@ class Scoring:
         numeric = [
             column
             for name, column in self._scorer.columns.items()
-            if variables[name].bins or any(number_of(s) is not None for s in variables[name].codes)
+            if variables[name].takes_numbers
+            or any(number_of(s) is not None for s in variables[name].codes)
         ]
         score = partial(_on_partition, answer, self._table.opener(numeric))
         frame = self._table.frame
@@ -123,6 +161,14 @@ class Scoring:
         codes = _joined(self._each(table, lambda chunk: decide(scorer.posteriors(chunk)[0], costs)))
         return pd.Series(self._labels(table, codes), index, name=target.name)
 
+    def _means(self, table: Dataset) -> pd.Series:
+        found = _joined(self._each(table, lambda chunk: self._scorer.summaries(chunk, None)[0]))
+        return pd.Series(found[:, 0], _index(table), name=self._scorer.target.name)
+
+    def _intervals(self, level: float, table: Dataset) -> pd.DataFrame:
+        found = _joined(self._each(table, lambda chunk: self._scorer.summaries(chunk, level)[0]))
+        return pd.DataFrame(found, _index(table), list(SUMMARIES), copy=False)
+
     def _labels(self, table: Dataset, codes: Array) -> Any:
         """In the type of the target's own column, if the table has one with a type."""
         target = self._scorer.target
@@ -142,7 +188,7 @@ class Scoring:
         scorer, model = self._scorer, self._solver.model
         is_frame = isinstance(table, FrameTable)
         parts = self._each(table, lambda c: (scorer.completions(c), c.original), not is_frame)
-        codes, originals = zip(*parts, strict=True)
+        completions, originals = zip(*parts, strict=True)
         if not isinstance(table, FrameTable):
             frame = as_frame(originals)
             names = list(frame.columns)
@@ -150,13 +196,18 @@ class Scoring:
             frame, names = table.frame.reset_index(drop=True).infer_objects(), table.names
         else:
             frame, names = table.frame.copy(), table.names
-        filled = np.hstack(codes) if len(codes) > 1 else codes[0]
+        filled, numbers = (
+            np.hstack(e) if len(e) > 1 else e[0] for e in zip(*completions, strict=True)
+        )
         for name, column in scorer.columns.items():
             variable, at = model[name].variable, names.index(column)
             cells, own = frame.iloc[:, at], filled[model.positions[name]]
             if self._is_lazy and variable.bins and pd.api.types.is_numeric_dtype(cells):
                 cells = as_text(cells)  # in every partition, whether or not it has a gap
-            if (own >= 0).any():
+            if variable.is_continuous:
+                measured = numbers[model.continuous[model.positions[name]]]
+                cells = with_numbers_filled(cells, measured, self._is_lazy or (own >= 0).any())
+            elif (own >= 0).any():
                 cells = with_gaps_filled(cells, variable, own)
             frame.isetitem(at, cells)
         return _with_levels_put_back(frame, self._width)
@@ -171,6 +222,10 @@ def _with_levels_put_back(frame: pd.DataFrame, width: int | None) -> pd.DataFram
         for at, name in enumerate(frame.index.names)
     ]
     return frame.iloc[:, :width].set_index(levels)
+
+
+def _as_columns(numbers: Array) -> list[Any]:
+    return [pa.array(each, from_pandas=True) for each in np.ascontiguousarray(numbers.T)]
 
 
 def _on_partition(

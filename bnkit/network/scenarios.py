@@ -30,10 +30,14 @@ def side_by_side(
         except BnkitError as error:
             error.args = (f"scenario {title!r}: {error}",)
             raise
-        columns[title] = np.concatenate([posterior.to_numpy() for posterior in posteriors])
-    rows = [(name, state) for name in names for state in model[name].states]
+        columns[title] = np.concatenate(
+            [p.to_numpy() if p.states else [p.mean, p.sd] for p in posteriors]
+        )
+    rows = [(name, state) for name in names for state in model[name].states or ("mean", "sd")]
     table = pd.DataFrame(columns, pd.MultiIndex.from_tuples(rows, names=["node", "state"]))
     table.attrs["method"] = inference["method"]
+    if continuous := [name for name in names if model[name].variable.is_continuous]:
+        table.attrs["continuous"] = continuous
     return table.rename_axis(columns="scenario")
 
 

@@ -31,6 +31,11 @@ def warm_up(everything: bool = True) -> None:
         rows = net.sample(50, evidence, seed=0)
         rows.iloc[0, 0] = None
         learn(rows)
+        waste = example("waste")
+        waste.query("Mout").quantile(0.95)
+        measured = waste.sample(50, seed=0)
+        measured.iloc[0, -1] = None
+        learn(measured, continuous=True)
         # Findings that pull too far apart to be scaled take the row-by-row kernels too.
         nodes: dict[str, Any] = {"cause": {"table": {"a": 0.5, "b": 0.5}, "strength": 1}}
         for at, favoured in enumerate("aabb"):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from bnkit.analysis.comparison import ArcChange, TableChange, compare_arcs, compare_tables
 from bnkit.errors import NetworkError, listing
-from bnkit.model.display import probability_text
+from bnkit.model.display import number_text, probability_text
 from bnkit.model.model import Model
 from bnkit.results.result import MOST_SHOWN, Result, Section
 from bnkit.runtime.atomic import FilePath
@@ -82,7 +82,10 @@ class Comparison(Result):
             return [arcs, Section("No table differs")]
         title = f"Tables that differ: {len(self._tables):,}, each with its largest change"
         header = ["node", "entry", "here", "reference", "difference", "rows"]
-        return [arcs, Section(title, [header, *map(_cells, self._tables[:MOST_SHOWN])], left=2)]
+        rows = [
+            _cells(c, self._model[c.node].variable.is_continuous) for c in self._tables[:MOST_SHOWN]
+        ]
+        return [arcs, Section(title, [header, *rows], left=2)]
 
     def draw(self, path: FilePath | None = None, direction: str = "down") -> "Figure":
         from bnkit.drawing.painting import paint
@@ -103,11 +106,12 @@ def _in_words(arc: ArcChange) -> str:
     return arc.change if arc.counts else f"{arc.change} (equivalent)"
 
 
-def _cells(change: TableChange) -> list[str]:
+def _cells(change: TableChange, is_continuous: bool) -> list[str]:
     if math.isnan(change.difference):
         return [change.node, change.note, "", "", "", ""]
     entry = f"{change.state} | {change.given}" if change.given else change.state
     if change.note:
         entry += f" ({change.note})"
-    numbers = map(probability_text, (change.value, change.reference, change.difference))
+    as_text = number_text if is_continuous else probability_text
+    numbers = map(as_text, (change.value, change.reference, change.difference))
     return [change.node, entry, *numbers, f"{change.rows:,}"]

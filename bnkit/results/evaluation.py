@@ -1,5 +1,6 @@
 """The result of `Network.evaluate`."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,19 +18,14 @@ if TYPE_CHECKING:
 _CALIBRATION_BINS = 10
 
 
-class Evaluation(Result):
-    """Scores over all held-out rows. `baseline` has the same for always giving the class prior."""
+class _Scored(Result):
+    """Scores over all held-out rows. `baseline` has the same for always giving the prior."""
 
-    def __init__(self, target: str, trial: Trial, has_costs: bool) -> None:
-        self._trial, self.target, self.method = trial, target, trial.method
-        scores, self.baseline = trial.network, trial.baseline
-        self.accuracy, self.log_loss, self.auc = scores.accuracy, scores.log_loss, scores.auc
-        self.cost, self.confusion, self.rows = scores.cost, scores.confusion, trial.rows
-        self._measures = ["accuracy", "log_loss"]
-        if scores.auc is not None:
-            self._measures.append("auc")
-        if has_costs:
-            self._measures.append("cost")
+    _measures: list[str]
+
+    def __init__(self, target: str, trial: Trial) -> None:
+        self._trial, self.target, self.method, self.rows = trial, target, trial.method, trial.rows
+        self.baseline: Any = trial.baseline
 
     @property
     def metrics(self) -> pd.DataFrame:
@@ -42,7 +38,7 @@ class Evaluation(Result):
         trial = self._trial
         counts = {
             f"left out, as they lack {self.target}": trial.rows_without_truth,
-            "impossible under the network, and given the class prior": trial.notes.impossible,
+            "impossible under the network, and given the prior": trial.notes.impossible,
         }
         names = {
             "Values taken as not observed": trial.notes.unknown,
@@ -53,33 +49,76 @@ class Evaluation(Result):
             *(f"{what}: {listing(each)}" for what, each in names.items() if each),
         ]
 
+    def _plain(self, scores: Any) -> dict[str, Any]:
+        return dict(vars(scores))
+
     def to_dict(self) -> dict[str, Any]:
-        network, baseline = (
-            vars(scores) | {"confusion": scores.confusion.to_dict("index")}
-            for scores in (self._trial.network, self.baseline)
-        )
         return {
             "method": self.method,
             "rows": self.rows,
-            **network,
-            "baseline": baseline,
+            **self._plain(self._trial.network),
+            "baseline": self._plain(self.baseline),
             "notes": self._notes(),
         }
 
+    def _section(self, as_text: Callable[[float], str]) -> Section:
+        scores = [[str(name), *map(as_text, row)] for name, row in self.metrics.iterrows()]
+        title = f"Predicting {self.target} on {self.rows:,} rows, by {self.method}"
+        return Section("\n".join([title, *self._notes()]), [["", "network", "baseline"], *scores])
+
+
+class ContinuousEvaluation(_Scored):
+    """The errors of the mean, and the `coverage` and `width` of the intervals at `level`."""
+
+    def __init__(self, target: str, trial: Trial, level: float) -> None:
+        super().__init__(target, trial)
+        self.rmse, self.mae, self.coverage, self.width = vars(trial.network).values()
+        self.level, self._measures = level, list(vars(trial.network))
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"level": self.level}
+
+    def _notes(self) -> list[str]:
+        return [f"Intervals are to hold {self.level * 100:g}%", *super()._notes()]
+
     def _sections(self) -> list[Section]:
-        scores = [["", "network", "baseline"]]
-        scores += [
-            [str(name), *(f"{value:.4f}" for value in row)] for name, row in self.metrics.iterrows()
-        ]
+        return [self._section("{:.5g}".format)]
+
+    def plot(self, path: FilePath | None = None) -> "Figure":
+        """Each row's truth against its prediction and its interval."""
+        from bnkit.drawing.charts import prediction_chart
+
+        title = (
+            f"Predicting {self.target}, by {self.method}\nRMSE {self.rmse:.4g}; "
+            f"{self.coverage:.1%} within their {self.level * 100:g}% intervals"
+        )
+        return prediction_chart(title, self._trial.posteriors, self._trial.truth, path)
+
+
+class Evaluation(_Scored):
+    def __init__(self, target: str, trial: Trial, has_costs: bool) -> None:
+        super().__init__(target, trial)
+        scores: Any = trial.network
+        self.accuracy, self.log_loss, self.auc = scores.accuracy, scores.log_loss, scores.auc
+        self.cost, self.confusion = scores.cost, scores.confusion
+        self._measures = ["accuracy", "log_loss"]
+        if scores.auc is not None:
+            self._measures.append("auc")
+        if has_costs:
+            self._measures.append("cost")
+
+    def _plain(self, scores: Any) -> dict[str, Any]:
+        return vars(scores) | {"confusion": scores.confusion.to_dict("index")}
+
+    def _sections(self) -> list[Section]:
         confusion = [["true \\ decided", *self.confusion.columns]]
         for state, row in self.confusion.iterrows():
             pairs = zip(row, self.baseline.confusion.loc[state], strict=True)
             confusion.append(
                 [str(state), *(f"{own:,.10g} ({usual:,.10g})" for own, usual in pairs)]
             )
-        title = f"Predicting {self.target} on {self.rows:,} rows, by {self.method}"
         return [
-            Section("\n".join([title, *self._notes()]), scores),
+            self._section("{:.4f}".format),
             Section("Confusion matrix, with the baseline's in brackets", confusion),
         ]
 

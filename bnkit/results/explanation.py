@@ -1,6 +1,5 @@
 """The result of `Network.explain`."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,13 @@ from bnkit.analysis.costs import decide
 from bnkit.analysis.explanation import bayes_table, weigh_findings
 from bnkit.analysis.steps import Steps, steps_of
 from bnkit.errors import listing
-from bnkit.inference.solvers import DiscreteSolver
+from bnkit.inference.solvers import Solver
 from bnkit.model.display import probability_text, text_of_log
 from bnkit.model.evidence import Findings, question
+from bnkit.model.numerals import exponential
 from bnkit.results.result import Result, Section
 
-_MOST_FINDINGS = 25
+MOST_FINDINGS = 25
 _MOST_STEPS = 40
 _LONGEST_PRODUCT = 600
 
@@ -23,7 +23,8 @@ class Derivation(Result, Steps):
     """The product, what was pruned from it, and each elimination."""
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"eliminations": [step._asdict() for step in self.eliminations]}
+        lists: dict[str, Any] = {"eliminations": self.eliminations, "blocks": self.blocks}
+        return vars(self) | {key: [each._asdict() for each in own] for key, own in lists.items()}
 
     def section(self) -> Section:
         lines = [f"Chain rule: {self.product[:_LONGEST_PRODUCT]}"]
@@ -34,6 +35,9 @@ class Derivation(Result, Steps):
         lines.append(
             f"Multiplied, with the evidence filled in: {listing(self.factors, _MOST_STEPS)}"
         )
+        for nodes, switches in self.blocks[:_MOST_STEPS]:
+            hidden = f"Integrate out {listing(nodes)}" if nodes else "Take the observed densities"
+            lines.append(f"{hidden}, for each state of {listing(switches)}" if switches else hidden)
         for number, step in enumerate(self.eliminations[:_MOST_STEPS], start=1):
             gone, left = ", ".join(step.summed_out), "a number"
             if step.remaining:
@@ -53,14 +57,12 @@ class Derivation(Result, Steps):
 class Explanation(Result):
     """`findings` is about `state`: the most probable one, unless another was asked for."""
 
-    def __init__(
-        self, solver: DiscreteSolver, findings: Findings, target: int, state: int | None
-    ) -> None:
+    def __init__(self, solver: Solver, findings: Findings, target: int, state: int | None) -> None:
         self.question = question(solver.model, [target], findings)
         self.bayes_table = bayes_table(solver, findings, target)
         log_joint = self.bayes_table["log_joint"].to_numpy()
         self.log_marginal_likelihood = float(np.logaddexp.reduce(log_joint))
-        self.marginal_likelihood = math.exp(self.log_marginal_likelihood)
+        self.marginal_likelihood = exponential(self.log_marginal_likelihood)
         if state is None:
             state = int(decide(self.bayes_table["posterior"].to_numpy()[None], None)[0])
         self.state = solver.model.nodes[target].states[state]
@@ -92,10 +94,10 @@ class Explanation(Result):
 
     def _weights(self) -> Section:
         rows = [["finding", "direction", "without it", "with it", "change"]]
-        for _, row in self.findings.head(_MOST_FINDINGS).iterrows():
+        for _, row in self.findings.head(MOST_FINDINGS).iterrows():
             chances = map(probability_text, row[["without", "with"]])
             rows.append([row["finding"], row["direction"], *chances, f"{row['change']:+.4f}"])
         title = f"How each finding moves {self.bayes_table.index.name}={self.state}"
-        if len(self.findings) > _MOST_FINDINGS:
-            title += f" (the {_MOST_FINDINGS} strongest)"
+        if len(self.findings) > MOST_FINDINGS:
+            title += f" (the {MOST_FINDINGS} strongest)"
         return Section(title, rows)

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from bnkit.errors import listing
-from bnkit.inference.solvers import DiscreteSolver
+from bnkit.inference.solvers import Solver
 from bnkit.model.display import text_of_log
 from bnkit.model.evidence import Findings, conditions
 from bnkit.results.result import MOST_SHOWN, Result, Section
@@ -18,7 +18,7 @@ class MostProbable(Result):
 
     def __init__(
         self,
-        solver: DiscreteSolver,
+        solver: Solver,
         findings: Findings,
         over: list[int] | None,
         codes: Array,
@@ -29,10 +29,14 @@ class MostProbable(Result):
 
     @property
     def states(self) -> dict[str, str]:
-        """The nodes asked about or, by default, every node that is not observed."""
+        """The nodes asked about or, by default, every discrete node that is not observed."""
         nodes, codes, over = self._solver.model.nodes, self._codes.tolist(), self._over
         if over is None:
-            over = [node for node in range(len(nodes)) if node not in self._findings.hard]
+            over = [
+                node
+                for node in range(len(nodes))
+                if node not in self._findings.hard and nodes[node].states
+            ]
         return {nodes[node].name: nodes[node].states[codes[node]] for node in over}
 
     @property

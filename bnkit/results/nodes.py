@@ -1,16 +1,17 @@
 """A network's nodes, with their tables labelled."""
 
 import itertools
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from bnkit.errors import listing
 from bnkit.model.chain_rule import factor_text
-from bnkit.model.display import counted, probability_text
+from bnkit.model.display import counted, number_text, probability_text
 from bnkit.model.expressions.tabulating import MOST_ROWS
 from bnkit.model.graph import arcs
 from bnkit.model.model import Model
 from bnkit.model.node import Node
-from bnkit.model.rules import Formula, NoisyMax
+from bnkit.model.rules import Formula, LinearFormula, NoisyMax
 from bnkit.results.result import MOST_SHOWN, Result, Section
 from bnkit.runtime.arrays import Array
 
@@ -27,6 +28,7 @@ class NodeView(Result):
         self._model, self._node = model, node
         self.name, self.states, self.parents = node.name, node.states, node.parents
         self.title, self.description = node.variable.title, node.variable.description
+        self.is_continuous = node.variable.is_continuous
         self.edges = node.variable.bins.edges if node.variable.bins else None
 
     @property
@@ -40,24 +42,31 @@ class NodeView(Result):
 
     @property
     def table(self) -> "pd.DataFrame":
-        """A row for each combination of the parents, and a column for each state."""
+        """A row for each combination of the parents, and a column for each state.
+
+        For a continuous node the columns are the intercept, the slope of each continuous parent, and the sd.
+        """
         return self._labelled(self._model.full_table(self._node))
 
     @property
     def counts(self) -> "pd.DataFrame | None":
         """The cases that the table was learnt from, without the prior's."""
+        if moments := self._node.moments:
+            return self._labelled(moments.cases[:, None], ["cases"])
         return None if self._node.counts is None else self._labelled(self._node.counts)
 
-    def _labelled(self, table: Array) -> "pd.DataFrame":
+    def _labelled(self, table: Array, columns: Sequence[str] = ()) -> "pd.DataFrame":
         import pandas as pd
 
-        index = None
-        if self.parents:
+        index, family = None, self._model.family(self._node)
+        if parents := family.switches.parents:
             index = pd.MultiIndex.from_product(
-                [self._model[p].states for p in self.parents], names=self.parents
+                [parent.states for parent in parents], names=[parent.name for parent in parents]
             )
             index = index if index.nlevels > 1 else index.get_level_values(0)
-        return pd.DataFrame(table.copy(), index, pd.Index(self.states, name=self.name))
+        return pd.DataFrame(
+            table.copy(), index, pd.Index(columns or family.columns, name=self.name)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """With the table, unless a compact rule stands for it."""
@@ -67,6 +76,8 @@ class NodeView(Result):
             "parents": self.parents,
             "kind": self.kind,
         }
+        if self.is_continuous:
+            described["columns"] = self._model.family(self._node).columns
         is_compact = isinstance(rule, NoisyMax) or (
             rule.is_factorised and self._model.family(self._node).shape[0] > MOST_ROWS
         )
@@ -78,17 +89,22 @@ class NodeView(Result):
         node, rule = self._node, self._node.rule
         lines = [f"{factor_text(self.name, self.parents)}: {self.kind}"]
         lines += filter(None, (self.title, self.description))
-        if isinstance(rule, Formula):
+        if isinstance(rule, Formula | LinearFormula):
             lines.append(f"= {rule.text}")
-        if not rule.is_ready or isinstance(rule, Formula):
+        if not rule.is_ready or isinstance(rule, Formula | LinearFormula):
             states = ", ".join(self.states) or "from the data"
-            return [Section("\n".join(lines), [["states:", states]], left=2)]
-        labels, rows, count = rule.labelled_rows(self._model.family(node))
-        table = [[*labels, *self.states]]
-        for given, row in itertools.islice(rows, _MOST_ROWS):
-            table.append([*given, *map(probability_text, row)])
-        if node.counts is not None:
-            cases = ["cases", *(f"{total:,.6g}" for total in node.counts[:_MOST_ROWS].sum(axis=1))]
+            row = ["continuous"] if self.is_continuous else ["states:", states]
+            return [Section("\n".join(lines), [row], left=2)]
+        family, as_text = (
+            self._model.family(node),
+            number_text if self.is_continuous else probability_text,
+        )
+        labels, rows, count = rule.labelled_rows(family)
+        table = [[*labels, *family.columns]]
+        for given, numbers in itertools.islice(rows, _MOST_ROWS):
+            table.append([*given, *map(as_text, numbers)])
+        if node.cases is not None:
+            cases = ["cases", *(f"{total:,.6g}" for total in node.cases[:_MOST_ROWS])]
             table = [[*row, total] for row, total in zip(table, cases, strict=True)]
         if count > _MOST_ROWS:
             lines.append(f"The first {_MOST_ROWS} of {count:,} rows")
@@ -102,7 +118,12 @@ def summary(model: Model) -> Section:
     if len(model.nodes) > MOST_SHOWN:
         title += f"; the first {MOST_SHOWN} nodes"
     rows = [
-        [node.name, listing(node.states, 6), listing(node.parents, 6), node.rule.kind]
+        [
+            node.name,
+            "(continuous)" if node.variable.is_continuous else listing(node.states, 6),
+            listing(node.parents, 6),
+            node.rule.kind,
+        ]
         for node in model.nodes[:MOST_SHOWN]
     ]
     return Section(title, [["node", "states", "parents", "table"], *rows], left=4)

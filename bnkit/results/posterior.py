@@ -2,16 +2,18 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bnkit.analysis.costs import TIE
 from bnkit.errors import EvidenceError, NetworkError, listing
-from bnkit.inference.solvers import DiscreteSolver
+from bnkit.inference.solvers import Solver
 from bnkit.model.display import probability_text
 from bnkit.model.evidence import Findings, question, state_code
+from bnkit.model.numerals import exact_number
 from bnkit.results.result import MOST_SHOWN, Result, Section
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.atomic import FilePath
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from bnkit.inference.approximate.estimate import Estimate
+    from bnkit.inference.gaussian.mixture import Mixture
 
 
 class Posterior(Result, Mapping[Any, float]):
@@ -33,7 +36,7 @@ class Posterior(Result, Mapping[Any, float]):
 
     def __init__(
         self,
-        solver: DiscreteSolver,
+        solver: Solver,
         findings: Findings,
         targets: list[int],
         values: Array,
@@ -60,6 +63,61 @@ class Posterior(Result, Mapping[Any, float]):
     def mode(self) -> Any:
         """The most probable state; the first, if several tie."""
         return self.states[int((self._values >= self._values.max() - TIE).argmax())]
+
+    def _mixture(self) -> "Mixture":
+        """A point mass for each state, if they are numbers."""
+        from bnkit.inference.gaussian.mixture import Mixture
+
+        variable = self._solver.model.nodes[self._targets[0]].variable
+        numbers = [exact_number(state) for state in variable.states]
+        if len(self._targets) > 1 or variable.bins or None in numbers:
+            raise NetworkError(
+                f"{listing(self.targets)} has no mean, sd or quantile: those need one node that is "
+                "continuous, or whose states are numbers"
+            )
+        return Mixture(self._values, np.array(numbers, float), np.zeros(len(numbers)))
+
+    @property
+    def mean(self) -> float:
+        """Of a continuous node, or of one whose states are numbers; as are the next five."""
+        return self._mixture().mean
+
+    @property
+    def sd(self) -> float:
+        return self._mixture().sd
+
+    @property
+    def variance(self) -> float:
+        return self.sd**2
+
+    def quantile(self, share: Any) -> Any:
+        """The least value with so much probability at or below it. `share` may be several."""
+
+        def quantiles(shares: Array) -> Array:
+            if not ((shares >= 0) & (shares <= 1)).all():
+                raise NetworkError(f"a quantile is between 0 and 1, such as 0.95; got {share}")
+            return np.array(list(map(self._mixture().quantile, shares.tolist())))
+
+        return self._at_each(share, quantiles)
+
+    def cdf(self, value: Any) -> Any:
+        """The probability of being at most the value, or each of several."""
+        return self._at_each(value, partial(self._mixture().tail, is_upper=False))
+
+    def sf(self, value: Any) -> Any:
+        """The probability of being above it, which keeps the digits that 1 - cdf would lose."""
+        return self._at_each(value, partial(self._mixture().tail, is_upper=True))
+
+    @staticmethod
+    def _at_each(given: Any, answer: Callable[[Array], Array]) -> Any:
+        try:
+            numbers = np.asarray(given, float)
+        except (TypeError, ValueError):
+            numbers = np.array(np.nan)
+        if np.isnan(numbers).any():
+            raise NetworkError(f"expected a number, or several, not {given!r:.60}")
+        found = answer(numbers.ravel()).reshape(numbers.shape)
+        return found if found.ndim else float(found)
 
     @property
     def method(self) -> str:
@@ -190,3 +248,8 @@ class Posterior(Result, Mapping[Any, float]):
         self, intervals: Mapping[Any, tuple[float, float]] | None = None, bar: str = "#"
     ) -> str:
         return self._section(intervals).text(bar)
+
+
+def mixture_of(posterior: Posterior) -> "Mixture":
+    """For the package's own use."""
+    return posterior._mixture()

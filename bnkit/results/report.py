@@ -37,6 +37,7 @@ class Report(Result, Fit):
         )
         if self.log_likelihood == -math.inf:
             lines.append("Some rows are impossible under the declared tables and formulas")
+        lines += self.remarks
         if self.thin_rows:
             lines.append(f"Table rows with fewer than {THIN} cases: {self.thin_row_count:,}")
         for node, given, cases in self.thin_rows[:_MOST_THIN_ROWS]:

@@ -21,7 +21,13 @@ from bnkit.runtime.threads import fork_safe_lock
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # These hold every kernel, and every helper and constant that is compiled in with one.
-KERNEL_FOLDERS = ("runtime", "engine", "inference/approximate", "learning/search")
+KERNEL_FOLDERS = (
+    "runtime",
+    "engine",
+    "inference/approximate",
+    "inference/gaussian",
+    "learning/search",
+)
 
 # Work is counted in terms: a multiplication and an addition, or anything that costs as much.
 _SECONDS_PER_TERM = 1e-6

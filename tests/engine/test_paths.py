@@ -78,7 +78,7 @@ def next_slice(choose, tree, needs):
 @pytest.fixture(params=["plain", "logarithms"])
 def numbers(request, monkeypatch):
     if request.param == "logarithms":
-        monkeypatch.setattr(run, "Workspace", lambda factors, _: Workspace(factors, True))
+        monkeypatch.setattr(run, "Workspace", lambda factors, *_: Workspace(factors, True))
 
 
 class Faint:
@@ -218,7 +218,7 @@ def test_rows(compiled, path, seed):
 @settings(max_examples=5)
 @given(seed=seeds)
 def test_no_question_about_improbable_rows_needs_logarithms(compiled, monkeypatch, in_lanes, seed):
-    def plain_only(factors, logs):
+    def plain_only(factors, logs, _log_values):
         assert not logs
         return Workspace(factors, logs)
 

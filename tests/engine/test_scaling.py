@@ -40,7 +40,7 @@ def in_logs(monkeypatch):
     """The workspaces that were made for logarithms."""
     made = []
 
-    def noted(factors, logs):
+    def noted(factors, logs, _log_values):
         if logs:
             made.append(factors)
         return Workspace(factors, logs)

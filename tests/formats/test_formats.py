@@ -204,7 +204,7 @@ HUGE += f"probability (v0 | {', '.join(f'v{n}' for n in range(1, 60))}) {{defaul
         ),
         ("xdsl", '<!DOCTYPE s [<!ENTITY a "b">]><smile>&a;</smile>', "entities"),
         ("xml", XMLBIF.replace("<VARIABLE>", '<VARIABLE TYPE="utility">'), "A: .*utility"),
-        ("net", NET + " continuous node Z {}", "Z: .*continuous"),
+        ("net", NET + " function node Z {}", "Z: .*function"),
         ("net", NET.replace("(B) {}", "(B) {model_data = (Binomial(1, .5));}"), "B: .*expression"),
         ("dne", DNE.replace("probs = (((", "delays = (0, 1); probs = ((("), "Y: .*time-delay"),
         ("uai", "MARKOV 1 2 1 1 0 2 1 1", "Markov network"),
@@ -278,8 +278,6 @@ REFUSED = {
     "ID_agrum_Clemen.xml": "decision",
     "ID_agrum_zero_rows.xml": "decision",
     "ID_unb_example.net": "utility",
-    "CG_amidst_Example.net": "continuous",
-    "CG_amidst_inference.net": "continuous",
     "CG_mb_Continuous_Test.xdsl": "continuous",
 }
 

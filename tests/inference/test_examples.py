@@ -152,8 +152,9 @@ def test_the_chain_rule():
 @pytest.mark.parametrize("name", bnkit.examples())
 def test_every_example_has_a_joint_that_sums_to_one(name):
     net = bnkit.example(name)
-    joint = net.query(net.nodes)
+    nodes = [node for node in net if not net[node].is_continuous]
+    joint = net.query(nodes)
     assert sum(joint.values()) == approx(1)
     for states in itertools.islice(joint, 5):
-        case = dict(zip(net.nodes, states if len(net) > 1 else [states], strict=True))
+        case = dict(zip(nodes, states if len(net) > 1 else [states], strict=True))
         assert net.probability(case) == approx(joint[states])

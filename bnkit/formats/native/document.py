@@ -16,7 +16,7 @@ from bnkit.model.variable import Variable
 
 def document_of(model: Model) -> Block:
     options = _changed(model.options) | _changed(model.reading)
-    if any(node.counts is not None for node in model.nodes):
+    if any(node.has_learnt for node in model.nodes):
         options = {"prior": model.options.prior, "strength": model.options.strength} | options
     scenarios = Block((name, written_evidence(found)) for name, found in model.scenarios.items())
     return _block(

@@ -76,7 +76,8 @@ def _with_declared(model: Model, name: str, keys: Mapping[str, Any], before: Mod
 def _with_children_following(model: Model, node: Node) -> Model:
     """A child's rows follow their labels. One that lacks a row for a new state is an error."""
     old = model[node.name]
-    if node.states == old.states and node.variable.bins == old.variable.bins:
+    kinds = [(n.states, n.variable.bins, n.variable.is_continuous) for n in (node, old)]
+    if kinds[0] == kinds[1]:
         return model.with_nodes([node])
     children = model.ready_children(node.name)
     declared = {child.name: _declared(model, child) for child in children}
@@ -129,6 +130,8 @@ def with_table(model: Model, name: str, table: Any) -> Model:
     node = model[name]
     family = model.family(node)
     with about(node.name):
+        if node.variable.is_continuous:
+            raise ModelError("it is continuous, so it has no table; use with_node(..., normal=...)")
         require_states([family.variable, *family.parents])
     keyed = _keyed(table, family)
     with _reading(keyed, f"nodes.{node.name}.table", node.name) as (item, problems):

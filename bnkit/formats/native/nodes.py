@@ -7,9 +7,11 @@ from dataclasses import replace
 
 from bnkit.formats.native.codecs import CODECS, RULE_KEYS, codec_for
 from bnkit.formats.native.codecs.codec import Codec, Source
+from bnkit.formats.native.codecs.normal import is_keyed
 from bnkit.formats.native.rows import ANY, row_fields
 from bnkit.formats.native.schema import (
     FORMAT_VERSION,
+    LEARN,
     Fault,
     as_flag,
     as_mapping,
@@ -20,12 +22,12 @@ from bnkit.formats.native.schema import (
 )
 from bnkit.formats.native.tree import Item, Problems
 from bnkit.formats.native.variables import VARIABLE_KEYS, read_variable, require_commas
-from bnkit.model.checks import check_arcs, check_node, check_parents, find_cycle
+from bnkit.model.checks import check_arcs, check_kinds, check_node, check_parents, find_cycle
 from bnkit.model.family import Family
 from bnkit.model.node import Node
 from bnkit.model.rules.rule import require_states
 from bnkit.model.structures import Structure, structure_parents, suits_structure
-from bnkit.model.variable import Variable
+from bnkit.model.variable import Continuous, Variable
 
 NODE_KEYS = (*VARIABLE_KEYS, "parents", *RULE_KEYS, "confidence", "unrecorded")
 
@@ -49,6 +51,9 @@ class NodeReader:
         self._keys = {
             name: known_keys(item, NODE_KEYS, problems, name) for name, item in items.items()
         }
+        for keys in self._keys.values():
+            if "table" in keys and keys["table"].value == LEARN:  # as if it were left out
+                del keys["table"]
         self._parents = {node.name: node.parents for node in others}
         self.variables: dict[str, Variable] = {node.name: node.variable for node in others}
         self._names = dict.fromkeys([*self._parents, *items])
@@ -71,7 +76,7 @@ class NodeReader:
             if all(member in self.variables for member in (*self._parents[name], name)):
                 with self._noting(name, codecs[name]):
                     nodes[name] = self._read_node(name, codecs[name])
-                if name not in nodes and not self.variables[name].states:
+                if name not in nodes and not self.variables[name].size:
                     del self.variables[name]
         return [nodes[name] for name in self._items if name in nodes]
 
@@ -101,18 +106,25 @@ class NodeReader:
         if self._version > 1:  # the first version saved a lone state without quotes
             require_commas(self._keys[name])
         variable = read_variable(name, self._keys[name], codec.states, self._problems)
-        variable.check()
+        variable = Continuous.like(variable) if codec.is_continuous else variable
+        # A hidden node's rule may yet say what it can be.
+        is_to_come = variable.hidden and not variable.size and not variable.is_open
+        (
+            replace(variable, hidden=False) if is_to_come and "formula" in codec.keys else variable
+        ).check()
         return variable
 
     def _read_parents(self, name: str, codec: Codec) -> tuple[str, ...]:
         keys, implied = self._keys[name], self._implied.get(name, ())
         used = codec.parents(keys, self._names)
-        parents = tuple(implied if used is None else used)
+        parents = tuple(implied if used is None or codec.is_continuous else used)
         if "parents" in keys:
             parents = as_texts(keys["parents"])
             check_parents(parents, self._names)
-            if used is not None and set(parents) != set(used):
-                raise Fault(keys["parents"], f"its definition has other parents: {', '.join(used)}")
+        if codec.is_continuous:
+            parents = tuple(dict.fromkeys([*parents, *(used or ())]))
+        elif used is not None and set(parents) != set(used):
+            raise Fault(keys["parents"], f"its definition has other parents: {', '.join(used)}")
         if self._structure and not suits_structure(self._structure, parents, implied):
             raise Fault(self._items[name], "`structure` sets the arcs; drop it, or these parents")
         return parents
@@ -128,7 +140,14 @@ class NodeReader:
 
     def _name_parent_states(self, name: str) -> None:
         """A parent whose states would come from the data takes them from an expert's row keys."""
-        table, parents = self._keys[name].get("table"), self._parents[name]
+        keys, parents = self._keys[name], self._parents[name]
+        table = keys.get("table")
+        if "normal" in keys and "parents" in keys and is_keyed(keys["normal"]):
+            listed = (self.variables.get(parent) for parent in as_texts(keys["parents"]))
+            table, parents = (
+                keys["normal"],
+                tuple(v.name for v in listed if v and not v.is_continuous),
+            )
         known = [self.variables[parent] for parent in parents if parent in self.variables]
         waiting = {parent.name for parent in known if parent.is_open and not parent.states}
         if not waiting or not table or not isinstance(table.value, dict):
@@ -145,12 +164,18 @@ class NodeReader:
     def _read_node(self, name: str, codec: Codec) -> Node:
         keys, parents = self._keys[name], self._parents[name]
         family = Family(self.variables[name], tuple(map(self.variables.__getitem__, parents)))
-        if any(key in keys for key in codec.keys):
+        if "formula" not in codec.keys:
+            check_kinds(family)
+        if any(key in keys for key in codec.keys) and not codec.is_continuous:
             gives_own = not family.variable.states and codec.states(keys) is None
             require_states(family.parents if gives_own else [family.variable, *family.parents])
         states, rule = codec.read(Source(keys, family, self._problems, self._version))
-        if states != family.variable.states:
+        if rule.is_continuous and not family.variable.is_continuous:
+            self.variables[name] = Continuous.like(family.variable)
+        elif states != family.variable.states:
             self.variables[name] = replace(family.variable, states=states)
+        if self.variables[name].hidden:
+            self.variables[name].check()
         node = Node(
             self.variables[name],
             parents,

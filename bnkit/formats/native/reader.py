@@ -91,8 +91,9 @@ def _declaration(root: Item, problems: Problems) -> Declaration:
     data = value_of("data", as_labels, ())
     if not problems:  # what follows needs the whole model
         for node in model.nodes:
-            if node.counts is not None:
-                with noting(problems, items[node.name].value["counts"].key, node.name):
+            if node.has_learnt:
+                key = "counts" if node.moments is None else "moments"
+                with noting(problems, items[node.name].value[key].key, node.name):
                     check_counts(model, node)
         model = value_of("scenarios", lambda item: with_scenarios(model, item, problems), model)
     if problems:

@@ -30,7 +30,7 @@ def read_table(
     Rows that are not given are those of `others`, or else are a fault.
     """
     variable = family.variable
-    rows, chosen = _select_rows(item, family, problems, is_partial=others is not None)
+    rows, chosen = select_rows(item, family, problems, is_partial=others is not None)
     numbers = _read_rows(rows, variable, problems, filler=1 / len(variable.states))
     for row, fault in faulty_rows(numbers):
         problems.add(rows[row].place, f"{variable.name}: {fault}{_advice(numbers[row])}")
@@ -48,7 +48,7 @@ def _advice(row: Array) -> str:
 
 
 def read_counts(item: Item, family: Family, problems: Problems) -> Array:
-    rows, chosen = _select_rows(item, family, problems)
+    rows, chosen = select_rows(item, family, problems)
     numbers = _read_rows(rows, family.variable, problems, filler=0)
     for row in np.flatnonzero((numbers < 0).any(axis=1)):
         problems.add(rows[row].place, f"{family.variable.name}: a count cannot be negative")
@@ -60,7 +60,7 @@ def read_shares(item: Item, family: Family, problems: Problems) -> Array:
     family.require_room()
     if not isinstance(item.value, dict) or not family.parents:
         return np.full(family.shape[0], read_chance(item))
-    rows, chosen = _select_rows(item, family, problems, is_partial=True)
+    rows, chosen = select_rows(item, family, problems, is_partial=True)
     return np.array([*map(read_chance, rows), 0.0])[chosen]
 
 
@@ -133,6 +133,10 @@ def state_of(item: Item, label: str, variable: Variable) -> int:
     return code
 
 
+def row_keys(family: Family) -> list[str]:
+    return [labels[0] if len(labels) == 1 else record(labels) for labels in family.row_labels()]
+
+
 def row_fields(key: str) -> list[str]:
     if '"' not in key:
         return [field.strip() for field in key.split(",")]
@@ -142,7 +146,7 @@ def row_fields(key: str) -> list[str]:
         return [key]
 
 
-def _select_rows(
+def select_rows(
     item: Item, family: Family, problems: Problems, is_partial: bool = False
 ) -> tuple[list[Item], Array]:
     """The rows as written, and which of them each combination of the parents takes, or -1."""

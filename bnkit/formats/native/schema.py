@@ -11,6 +11,7 @@ from bnkit.formats.native.tree import Item, Problems, Quoted
 from bnkit.model.numerals import exact_number, number_of
 
 FORMAT_VERSION = 2
+LEARN = "learn"  # in place of a rule's numbers
 
 FILE_KEYS = (
     *("bnkit", "name", "description", "data", "learn", "structure"),

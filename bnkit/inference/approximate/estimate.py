@@ -1,10 +1,13 @@
 """What an approximate method returns."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from bnkit.model.display import text_of_log
 from bnkit.runtime.arrays import Array
+
+if TYPE_CHECKING:
+    from bnkit.inference.gaussian.mixture import Mixture
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,8 @@ class Estimate:
     posteriors: list[Array]
     errors: list[Array] | None  # standard errors, where the method samples
     diagnostics: dict[str, Any]
+    # By continuous node: a component for each draw, and the standard error of its mean.
+    mixtures: dict[int, tuple["Mixture", float]] = field(default_factory=dict)
 
     def describe(self) -> str:
         facts = self.diagnostics

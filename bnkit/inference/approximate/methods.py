@@ -11,7 +11,7 @@ from bnkit.inference.approximate.estimate import Estimate
 from bnkit.inference.approximate.gibbs import gibbs
 from bnkit.inference.approximate.loopy import loopy
 from bnkit.inference.approximate.variational import variational
-from bnkit.inference.approximate.weighting import weighting
+from bnkit.inference.approximate.weighting import needs_equations, weighting
 from bnkit.inference.discrete.lowering import Lowered
 from bnkit.model.evidence import Findings
 
@@ -34,6 +34,11 @@ def approximate(
         raise NetworkError(
             f"the exact method takes no options; got {', '.join(options)}. "
             "Evidence goes in a dictionary, as in {'sex': 'female'}"
+        )
+    if method != "weighting" and needs_equations(lowered, findings, groups):
+        raise NetworkError(
+            f"{method} cannot take continuous nodes, as targets or as evidence; use the exact "
+            "method, or method='weighting'"
         )
     allowed = _OPTIONS[method]
     # Every method takes samples and seed, so that one call can be tried with each of them.

@@ -1,6 +1,7 @@
 """Likelihood weighting: draw forwards towards the evidence, and weigh each case to make up for it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -47,17 +48,27 @@ def weighting(
     seed: int | None = 0,
 ) -> Estimate:
     require_count("samples", samples, least=1)
-    sampler = WeightedSampler(lowered, findings, np.concatenate(groups))
+    wanted, weigher = np.concatenate(groups), None
+    if needs_equations(lowered, findings, groups):
+        from bnkit.inference.approximate.mixed import ContinuousWeigher
+
+        weigher = ContinuousWeigher(lowered, findings, wanted, samples)
+        wanted = np.union1d(wanted, weigher.switches)
+    sampler = WeightedSampler(lowered, findings, wanted)
     families = Families(lowered.factors.sizes.tolist(), groups)
 
-    def sums(block: tuple[int, np.random.SeedSequence]) -> tuple[float, Array, Array]:
+    def sums(block: tuple[int, np.random.SeedSequence]) -> tuple[float, Array, Array, Any]:
         codes, log_weights = sampler.draw(block[0], np.random.default_rng(block[1]), samples)
+        part = weigher.weigh(codes, log_weights) if weigher else None
+        log_weights = part.log_weights if part else log_weights
         top = max(log_weights.max(), -1e300)
         weights = np.exp(log_weights - top)
-        return top, families.count(codes, weights), families.count(codes, weights**2)
+        return top, families.count(codes, weights), families.count(codes, weights**2), part
 
-    top, first, second = -1e300, np.zeros(1), np.zeros(1)
-    for own_top, own_first, own_second in in_parallel(sums, seeded_blocks(lowered, samples, seed)):
+    top, first, second, parts = -1e300, np.zeros(1), np.zeros(1), []
+    blocks = seeded_blocks(lowered, samples, seed)
+    for own_top, own_first, own_second, part in in_parallel(sums, blocks):
+        parts.append(part)
         old, new = math.exp(min(top - own_top, 0)), math.exp(min(own_top - top, 0))
         first, second = old * first + new * own_first, old**2 * second + new**2 * own_second
         top = max(top, own_top)
@@ -71,7 +82,8 @@ def weighting(
     if effective < _FEWEST_EFFECTIVE:
         raise ApproximationError(
             f"{samples:,} weighted samples are worth only {effective:.1f} even ones, too few to "
-            "trust an answer or its error; draw more samples, or use method='gibbs'"
+            "trust an answer or its error; draw more samples, or "
+            + ("observe more of the discrete nodes" if weigher else "use method='gibbs'")
         )
     posteriors = [weights / weights.sum() for weights in firsts]
     # The last term keeps a state that was seldom or never drawn from looking certain.
@@ -84,7 +96,13 @@ def weighting(
         "effective_sample_size": float(effective),
         "log_evidence": float(top + math.log(total / samples)),
     }
-    return Estimate("weighting", posteriors, errors, diagnostics)
+    mixtures = weigher.mixtures(parts) if weigher else {}
+    return Estimate("weighting", posteriors, errors, diagnostics, mixtures)
+
+
+def needs_equations(lowered: Lowered, findings: Findings, groups: list[list[int]]) -> bool:
+    continuous = lowered.model.continuous
+    return bool(findings.numbers) or any(node in continuous for group in groups for node in group)
 
 
 def possible_cases(lowered: Lowered, findings: Findings, count: int, seed: int | None) -> Array:

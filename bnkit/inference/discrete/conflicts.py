@@ -23,6 +23,10 @@ def impossible(lowered: Lowered, findings: Findings) -> ImpossibleEvidenceError:
     labelled = conflict.labelled(model)
     verdict = "cannot hold together" if len(labelled) > 1 else "has probability 0"
     message = f"the evidence is impossible: {conflict.describe(model)} {verdict}"
+    if conflict.numbers:
+        return ImpossibleEvidenceError(
+            f"{message}, as some node has no noise to allow for it", labelled
+        )
     involved = relevant(lowered.factors, lowered.encode(conflict), NOTHING, True)
     if model.options.prior == "none" and any(
         node.counts is not None and takes_part
@@ -36,7 +40,7 @@ def impossible(lowered: Lowered, findings: Findings) -> ImpossibleEvidenceError:
 
 
 def is_impossible(lowered: Lowered, findings: Findings) -> bool:
-    return solve(lowered, findings, [], POSTERIOR)[1] == -math.inf
+    return solve(lowered.given(findings), findings, [], POSTERIOR)[1] == -math.inf
 
 
 def _smallest_conflict(lowered: Lowered, findings: Findings) -> list[int]:

@@ -35,9 +35,9 @@ def solve(lowered: Lowered, findings: Findings, asked: list[int], kind: int) -> 
     if log_total == NEEDS_STAGES:
         program = lowered.plans.program(Request(codes, positions, kind))
         log_total = lowered.engine.run(staged.joint, (program, codes, posterior), 0, findings.soft)
-    return posterior, log_total
+    return posterior, log_total + lowered.log_scale
 
 
 def log_probability(lowered: Lowered, findings: Findings) -> float:
     log_total = solve(lowered, findings, [], JOINT)[1]
-    return log_total if findings.soft else min(log_total, 0.0)
+    return log_total if findings.soft or findings.numbers else min(log_total, 0.0)

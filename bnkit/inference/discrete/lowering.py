@@ -14,18 +14,28 @@ from bnkit.model.evidence import Findings
 from bnkit.model.model import Model
 from bnkit.runtime.arrays import Array
 
+_ONE = np.ones((1, 1))  # a continuous node is a variable of one state, linked to nothing
+
 
 class Lowered:
-    """The engine's variables are the model's nodes, and then the links inside factorised rules."""
+    """The engine's variables are the model's nodes, and then the links inside factorised rules.
+
+    Continuous findings add variables that are always observed, and a factor to every probability.
+    """
+
+    log_scale = 0.0  # of that factor
 
     def __init__(self, model: Model) -> None:
         self.model = model
         self.chains: dict[int, list[int]] = {}  # for a factorised node, its links and then itself
-        families = [model.members(position) for position in range(len(model.nodes))]
+        families = [
+            [position] if position in model.continuous else model.members(position)
+            for position in range(len(model.nodes))
+        ]
         tables, order = [np.empty(0)] * len(families), []
         for position in model.order:
             node = model.nodes[position]
-            pieces = node.rule.pieces(model.family(node))
+            pieces = [_ONE] if node.rule.is_continuous else node.rule.pieces(model.family(node))
             if len(pieces) > 1:
                 causes = families[position][:-1]
                 chain = [*range(len(families), len(families) + len(pieces) - 1), position]
@@ -37,18 +47,25 @@ class Lowered:
             for link, piece in zip(self.chains.get(position, [position]), pieces, strict=True):
                 tables[link] = piece
                 order.append(link)
-        self.engine = Engine(make_factors(families, tables, order))
-        self.factors, self.plans, self.size = self.engine.factors, self.engine.plans, len(tables)
-        self.planner = self.plans.planner
-        self.state_count = len(self.factors.can_fail)
+        self.use(Engine(make_factors(families, tables, order)))
+
+    def use(self, engine: Engine, observed: int = 0) -> None:
+        """Its last so many variables are always observed."""
+        self.engine, self.factors, self.plans = engine, engine.factors, engine.plans
+        self.planner, self.size = self.plans.planner, len(self.factors.sizes)
+        self.state_count, self.likelihoods = len(self.factors.can_fail), observed
         self._no_findings = np.full(self.size, FREE, np.int16)
+        self._no_findings[self.size - observed :] = 0
 
     def with_values(self, values: Array) -> Self:
         """With other numbers in the same tables."""
         twin = copy.copy(self)
-        twin.engine = self.engine.with_values(values)
-        twin.factors, twin.plans = twin.engine.factors, twin.engine.plans
+        twin.use(self.engine.with_values(values))
         return twin
+
+    def given(self, findings: Findings) -> "Lowered":
+        """What questions about discrete nodes are put to, under these findings."""
+        return self
 
     @cached_property
     def states_of(self) -> list[slice]:
@@ -98,4 +115,4 @@ class Lowered:
             return findings
         moved = {int(v): findings.weights(self.model, v) for v in variables if v in findings.hard}
         hard = {node: state for node, state in findings.hard.items() if node not in moved}
-        return Findings(hard, findings.soft | moved)
+        return Findings(hard, findings.soft | moved, findings.numbers)

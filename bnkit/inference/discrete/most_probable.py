@@ -35,7 +35,7 @@ def most_probable(
     codes = lowered.encode(findings)
     nodes = range(len(lowered.model.nodes)) if over is None else over
     links = lowered.determined_by({*nodes, *findings.hard}) if lowered.chains else []
-    if over is None and len(nodes) + len(links) == lowered.size:
+    if over is None and len(nodes) + len(links) + lowered.likelihoods == lowered.size:
         plan = lowered.plans.for_all(codes, Goal.BEST)
         states, log_best = _eliminate(lowered, plan, findings, codes, only_maxima=True)
     else:
@@ -43,7 +43,7 @@ def most_probable(
         states, log_best = _marginal_map(lowered, findings, codes, asked)
     if log_best == -math.inf:
         raise impossible(lowered, findings)
-    return states, log_best
+    return states, log_best + lowered.log_scale
 
 
 def _eliminate(
@@ -83,7 +83,7 @@ def _from_joint(
     joint, log_total = solve(lowered, findings, asked.tolist(), JOINT)
     if log_total > -math.inf:
         codes[asked] = np.unravel_index(joint.argmax(), lowered.factors.sizes[asked])
-        log_total += math.log(joint.max())
+        log_total += math.log(joint.max()) - lowered.log_scale
     return codes, log_total
 
 

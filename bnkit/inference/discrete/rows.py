@@ -31,7 +31,7 @@ from bnkit.engine.workspace import aligned
 from bnkit.errors import ImpossibleEvidenceError
 from bnkit.inference.discrete.lowering import Lowered
 from bnkit.inference.discrete.most_probable import most_probable
-from bnkit.model.evidence import Findings
+from bnkit.model.evidence import Findings, findings_of
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel
 from bnkit.runtime.memory import cell_limit
@@ -122,6 +122,19 @@ def expected_counts(lowered: Lowered, codes: Array, weights: Array) -> tuple[Arr
     return counts, log_totals
 
 
+def expected_counts_of(lowered: Lowered, findings: Findings) -> tuple[Array, float]:
+    """As `expected_counts`, for one case, which may have soft findings."""
+    codes, counts = lowered.encode(findings), np.zeros(lowered.factors.table_start[-1])
+    rows = _rows(codes[:, None].copy(), np.full(1, -np.inf), slice(0, 1))
+    terms, question = PLANNING_TERMS * lowered.size, (rows, np.ones(1), counts)
+    lowered.engine.run(expect_rows, question, terms, findings.soft, with_gradient=True)
+    if rows.log_totals[0] == NEEDS_STAGES:
+        program = lowered.plans.program(Request(codes, NOTHING, JOINT, Goal.COUNTS))
+        large = program, codes, counts
+        rows.log_totals[0] = lowered.engine.run(staged.expected_counts, large, 0, findings.soft)
+    return counts, float(rows.log_totals[0] + lowered.log_scale)
+
+
 def complete(
     lowered: Lowered, codes: Array, wanted: Array, random: np.random.Generator | None = None
 ) -> tuple[Array, Array]:
@@ -161,14 +174,10 @@ def complete(
     for row in np.flatnonzero(log_totals == NEEDS_STAGES).tolist():
         log_totals[row] = -np.inf
         with suppress(ImpossibleEvidenceError):
-            findings, own = case_findings(codes[:nodes, row]), gapped[gapped < nodes]
+            findings, own = findings_of(lowered.model, codes[:nodes, row]), gapped[gapped < nodes]
             states, log_totals[row] = most_probable(lowered, findings, own.tolist())
             codes[own, row] = states[own]
     return codes[:nodes], log_totals
-
-
-def case_findings(case: Array) -> Findings:
-    return Findings({node: state for node, state in enumerate(case.tolist()) if state >= 0}, {})
 
 
 def _shared_plan(

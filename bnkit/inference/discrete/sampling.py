@@ -1,7 +1,8 @@
 """Drawing cases from the exact posterior: through a plan above the evidence, and forwards below it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class ExactSampler:
         self._walker = Walker(lowered.factors, below)
         self._lowered, self._findings = lowered, findings
         request = Request(self._codes, NOTHING, JOINT, Goal.DRAWS, float(at_once))
-        self._plan = lowered.plans.for_one(request) if findings.nodes else None
+        self._plan = lowered.plans.for_one(request) if above.any() else None
         if not isinstance(self._plan, Plan):
             return
         own, scaled_by = lowered.engine.keeping(), np.empty(len(self._plan.loops.bounds))
@@ -92,17 +93,22 @@ def seeded_blocks(
 
 
 def sample_blocks(
-    lowered: Lowered, findings: Findings, count: int, seed: int | None
-) -> Iterator[Array]:
-    """The nodes' codes, (nodes, cases), a block at a time."""
+    lowered: Lowered,
+    findings: Findings,
+    count: int,
+    seed: int | None,
+    finish: Callable[[Array, np.random.Generator], Any] = lambda codes, random: codes,
+) -> Iterator[Any]:
+    """What `finish` makes of the nodes' codes, (nodes, cases), a block at a time."""
     require_count("the number of cases", count)
     nodes = len(lowered.model.nodes)
     sampler = ExactSampler(
         lowered, findings, np.arange(nodes), min(count, _CELLS_IN_A_STAGED_BLOCK // lowered.size)
     )
 
-    def draw(block: tuple[int, np.random.SeedSequence]) -> Array:
-        return sampler.draw(block[0], np.random.default_rng(block[1]), count)[:nodes]
+    def draw(block: tuple[int, np.random.SeedSequence]) -> Any:
+        random = np.random.default_rng(block[1])
+        return finish(sampler.draw(block[0], random, count)[:nodes], random)
 
     if sampler.is_staged:  # it has threads of its own
         return map(draw, seeded_blocks(lowered, count, seed, _CELLS_IN_A_STAGED_BLOCK))

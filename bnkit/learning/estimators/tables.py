@@ -1,58 +1,29 @@
 """Tables from counts, which add up: those that a node has, those seen, and those that EM expects."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from bnkit.data.cases import Cases, name_rows
 from bnkit.engine.factors import starts, table_in
-from bnkit.errors import DataError
-from bnkit.inference.discrete.lowering import Lowered
-from bnkit.inference.discrete.rows import expected_counts
-from bnkit.inference.solvers import solver_for
+from bnkit.learning.estimators.setting import Expectation, Setting
 from bnkit.learning.estimators.through_pgmpy import estimate
-from bnkit.model.model import Model
+from bnkit.model.family import Family
 from bnkit.model.priors import pseudo_counts
-from bnkit.model.rules import Table
+from bnkit.model.rules import Rule, Table
 from bnkit.runtime.arrays import Array
 
 
-@dataclass(frozen=True)
-class Expectation:
-    counts: Array  # laid out like the engine's tables
-    log_likelihood: float
-
-    def __add__(self, other: "Expectation") -> "Expectation":
-        return Expectation(self.counts + other.counts, self.log_likelihood + other.log_likelihood)
-
-
-def expectation(lowered: Lowered, cases: Cases) -> Expectation:
-    counts, log_probabilities = expected_counts(lowered, cases.codes, cases.weights)
-    if len(impossible := np.flatnonzero(log_probabilities == -np.inf)):
-        raise DataError(
-            f"{name_rows(cases.places, impossible)}: the declared tables and formulas make this "
-            "impossible, so nothing can be learnt from it; correct the data or the network"
-        )
-    return Expectation(counts, float(cases.weights @ log_probabilities))
-
-
 class TableEstimator:
-    """Learns some nodes' tables. To EM, its parameters are the engine's values.
+    """Learns some nodes' tables. To EM, its parameters are the engine's values."""
 
-    `counted` has each one's counts from the rows that need no inference, and `shown` from the other
-    rows, where they show its whole family.
-    """
+    remarks: Sequence[str] = ()
 
-    def __init__(
-        self,
-        model: Model,
-        positions: list[int],
-        counted: Mapping[int, Array],
-        shown: Mapping[int, Array],
-    ) -> None:
-        self._model, self._shown = model, shown
+    def __init__(self, setting: Setting, positions: list[int]) -> None:
+        model, tally = setting.model, setting.tally
+        counted, self._shown = map(setting.tallier.by_node, (tally.counts, tally.shown_counts))
+        self._model, self._setting = model, setting
         nodes = {position: model.nodes[position] for position in positions}
         self._rules = {p: node.rule for p, node in nodes.items() if isinstance(node.rule, Table)}
         self._counts = {
@@ -60,12 +31,15 @@ class TableEstimator:
             for p, rule in self._rules.items()
         }
 
-    def rules(self, expected: Expectation | None) -> dict[int, Table]:
-        """The learnt rules by position, with what EM expected if it was needed."""
+    @staticmethod
+    def placeholder(family: Family) -> Rule:
+        return Table(np.full(family.shape, 1 / family.shape[1]))
+
+    def rules(self, expected: Expectation | None) -> dict[int, Rule]:
         counts, inferred = dict(self._counts), {p: rule.inferred for p, rule in self._rules.items()}
         if expected:
             for p in counts:
-                own = table_in(self._lowered.factors, expected.counts, p)
+                own = table_in(self._setting.solver.factors, expected.counts, p)
                 counts[p], inferred[p] = (
                     counts[p] + own,
                     _inferred(inferred[p], own, self._shown[p]),
@@ -90,10 +64,10 @@ class TableEstimator:
         ]
         return self._normalised(np.concatenate([guess.ravel() for guess in guesses]))
 
-    def expectation(self, values: Array) -> Callable[[Cases], Expectation]:
-        return partial(expectation, self._lowered.with_values(values))
+    def installed(self, solver: Any, values: Array) -> Any:
+        return solver.with_values(values)
 
-    def maximise(self, expected: Expectation) -> Array:
+    def maximise(self, expected: Expectation, _values: Array) -> Array:
         return self._normalised(self._known + expected.counts[self._cells])
 
     def log_prior(self, values: Array) -> float:
@@ -123,16 +97,8 @@ class TableEstimator:
         return np.concatenate([table.ravel() for table in self._known_tables.values()])
 
     @cached_property
-    def _lowered(self) -> Lowered:
-        flat = (
-            replace(self._model.nodes[p], rule=Table(np.ones(t.shape) / t.shape[1]))
-            for p, t in self._counts.items()
-        )
-        return solver_for(self._model.with_nodes(flat))
-
-    @cached_property
     def _cells(self) -> Array:
-        table_start = self._lowered.factors.table_start
+        table_start = self._setting.solver.factors.table_start
         return np.concatenate([np.arange(*table_start[p : p + 2]) for p in self._counts])
 
     @cached_property
@@ -142,7 +108,7 @@ class TableEstimator:
     def _normalised(self, counts: Array) -> Array:
         widths = self._widths
         sums = np.repeat(np.add.reduceat(counts, starts(widths)[:-1]), widths)
-        values = self._lowered.factors.values.copy()
+        values = self._setting.solver.factors.values.copy()
         values[self._cells] = np.divide(
             counts, sums, out=np.repeat(1 / widths, widths), where=sums > 0
         )

@@ -93,6 +93,8 @@ def read_constraints(model: Model, search: Search) -> Constraints:
             faults.append(f"{arc} and forbidden")
         if tier_of.get(parent, -1) > tier_of.get(child, count):
             faults.append(f"{arc}, but {names[parent]} is in a later tier")
+        if parent in model.continuous and child not in model.continuous:
+            faults.append(f"{arc}, but a discrete node cannot have a continuous parent")
         if parent not in fixed.get(child, [parent]):
             faults.append(f"{arc}, but the declared table of {names[child]} fixes its parents")
     for child in range(count):
@@ -112,6 +114,8 @@ def read_constraints(model: Model, search: Search) -> Constraints:
         may[child] &= ~(1 << parent)
     for child, tier in tier_of.items():
         may[child] &= ~sum(1 << parent for parent, other in tier_of.items() if other > tier)
+    measured = sum(1 << node for node in model.continuous)
+    may = [own if child in model.continuous else own & ~measured for child, own in enumerate(may)]
     for child in fixed:
         may[child] = must[child]
     return Constraints(must, may, count if max_parents is None else max_parents)

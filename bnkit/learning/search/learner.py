@@ -4,13 +4,14 @@ import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bnkit.data.cases import Cases
 from bnkit.data.table import Dataset
-from bnkit.errors import require_count
+from bnkit.errors import NetworkError, require_count
 from bnkit.learning.fitting import NO_VARIABLES, fit_cases, nameless_columns
 from bnkit.learning.report import Fit
 from bnkit.learning.search.bootstrap import bootstrap
@@ -18,8 +19,15 @@ from bnkit.learning.search.chow_liu import chow_liu
 from bnkit.learning.search.completing import completed, unmerged
 from bnkit.learning.search.constraints import Constraints, read_constraints, read_search
 from bnkit.learning.search.hill_climbing import ancestors, hill_climb
+from bnkit.learning.search.normal_scores import MixedScorer
 from bnkit.learning.search.orders import search_orders
-from bnkit.learning.search.preparing import candidates, gather, in_standard_order, prepare
+from bnkit.learning.search.preparing import (
+    candidates,
+    gather,
+    in_standard_order,
+    prepare,
+    with_continuous,
+)
 from bnkit.learning.search.scores import Scorer, members
 from bnkit.learning.tally import with_functions_filled
 from bnkit.model.family import Family
@@ -40,10 +48,11 @@ def learn(
     chosen: Sequence[str] | None,
     options: Mapping[str, Any],
     resamplings: int,
+    continuous: Sequence[str] = (),
 ) -> tuple[Model, Fit]:
     """`start` gives the nodes and the first arcs or, with no nodes, only the options of `fit`."""
     require_count("bootstrap", resamplings)
-    model = candidates(start, table, chosen)
+    model = with_continuous(candidates(start, table, chosen), continuous)
     search = read_search(model, options)
     if start.nodes or chosen is not None:
         return _searched(model, table, search, model.names, resamplings)
@@ -89,21 +98,26 @@ def _searched(
     # Nodes are searched in the order of their names, so the order of the columns cannot matter.
     named = replace(model, nodes=tuple(sorted(model.nodes, key=lambda node: node.name)))
     constraints = read_constraints(named, search)
-    sizes, options = [len(node.states) for node in named.nodes], model.options
+    sizes, options = [node.variable.size for node in named.nodes], model.options
+    if model.continuous and search.score == "bdeu":
+        raise NetworkError(
+            "the score bdeu is for discrete nodes; with continuous ones, use bic or aic"
+        )
     for node, required in zip(named.nodes, constraints.required, strict=True):
         Family(
             node.variable, tuple(named.nodes[p].variable for p in members(required))
         ).require_room()
-    filled = cases.map(lambda part: part._replace(codes=with_functions_filled(model, part.codes)))
-    order = [model.positions[name] for name in named.names]
-    held = gather(filled, order, sizes, options.missing, table.label)
+    held = gather(cases.map(partial(with_functions_filled, model)), model, named, table.label)
     if resamplings or held.codes.min() < 0:
         held = in_standard_order(held)
     parents, random = _legal_start(named, constraints), np.random.default_rng(options.seed)
 
     def scorer_of(complete: Cases) -> Scorer:
         scoring = search.score, options.strength, _cost_of_an_arc(search, len(sizes))
-        return Scorer(complete.codes, complete.weights, sizes, *scoring)
+        rows = complete.codes, complete.weights, sizes
+        if named.continuous:
+            return MixedScorer(complete.numbers, named.continuous, *rows, *scoring)
+        return Scorer(*rows, *scoring)
 
     def find(scorer: Scorer, first: list[int]) -> list[int]:
         if search.method == "chow_liu":

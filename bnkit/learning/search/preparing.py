@@ -10,14 +10,16 @@ from bnkit.data.streams import Stream
 from bnkit.data.table import Dataset, Places
 from bnkit.data.weights import weighted_chunks
 from bnkit.engine.limits import require_room
-from bnkit.errors import DataError, NetworkError, listing
-from bnkit.learning.fitting import as_declared, one_node_for_each_column
+from bnkit.errors import DataError, EvidenceError, NetworkError, listing
+from bnkit.learning.fitting import as_declared, one_node_for_each_column, with_variables
 from bnkit.learning.settling import no_rows, settle
 from bnkit.learning.states import column_policy
 from bnkit.learning.tally import merge_repeats
+from bnkit.model.checks import about
 from bnkit.model.edits.rules import without_tables
 from bnkit.model.model import Model
-from bnkit.model.variable import Variable
+from bnkit.model.node import unlearnt
+from bnkit.model.variable import Continuous, Variable
 
 MOST_COLUMNS = 2000
 
@@ -45,6 +47,19 @@ def candidates(start: Model, table: Dataset, chosen: Sequence[str] | None) -> Mo
     return model if model.is_learnable else without_tables(model)
 
 
+def with_continuous(model: Model, names: Sequence[str]) -> Model:
+    try:
+        nodes = [model.nodes[position] for position in model.positions_of(names)]
+    except EvidenceError as error:
+        raise NetworkError(f"in continuous, {error}") from None
+    changed = []
+    for node in nodes:
+        if not node.variable.is_continuous:
+            with about(node.name):
+                changed.append(unlearnt(Continuous.like(node.variable), node.parents))
+    return model.with_nodes(changed)
+
+
 def prepare(
     model: Model, table: Dataset, named: Collection[str], if_empty: Mapping[str, Variable]
 ) -> tuple[Model, Stream, dict[str, str], dict[str, str]]:
@@ -59,19 +74,22 @@ def prepare(
     if not variables:
         reasons = listing(f"{name} is {why}" for name, why in left_out.items())
         raise DataError(f"{table.label} has no column to model: {reasons}")
-    model = replace(model, nodes=tuple(replace(model[v.name], variable=v) for v in variables))
+    model = with_variables(model, variables)
     columns = {name: columns[name] for name in model.names if name in columns}
     _, cases = chunks.map(Encoder(variables, columns)).total_and_keep(lambda cases: (0, cases))
     return model, cases, columns, left_out
 
 
-def gather(cases: Stream, order: list[int], sizes: list[int], missing: str, label: str) -> Cases:
-    """The distinct rows in memory, with the nodes in the given order."""
+def gather(cases: Stream, model: Model, reordered: Model, label: str) -> Cases:
+    """The distinct rows in memory, with the nodes in another order."""
+    order, missing = [model.positions[name] for name in reordered.names], model.options.missing
+    places = [model.continuous[position] for position in order if position in model.continuous]
+    sizes = [node.variable.size for node in reordered.nodes]
 
     def usable(chunk: Cases) -> Cases:
         shown = chunk.codes >= 0
         is_used = shown.all(axis=0) if missing == "skip" else shown.any(axis=0)
-        chunk = chunk._replace(codes=chunk.codes[order])
+        chunk = chunk._replace(codes=chunk.codes[order], numbers=chunk.numbers[places])
         return merge_repeats(chunk if is_used.all() else chunk.take(np.flatnonzero(is_used)), sizes)
 
     parts, cells = [], 0
@@ -86,11 +104,13 @@ def gather(cases: Stream, order: list[int], sizes: list[int], missing: str, labe
         raise DataError(
             "the weights sum to 1 or less, but a score needs numbers of cases; scale them up"
         )
-    places = Places(str, np.arange(len(weights)))
-    gathered = Cases(np.concatenate([part.codes for part in parts], axis=1), weights, places)
+    gathered = parts[0]._replace(weights=weights, places=Places(str, np.arange(len(weights))))
+    if len(parts) > 1:
+        codes, numbers = np.hstack([p.codes for p in parts]), np.hstack([p.numbers for p in parts])
+        gathered = gathered._replace(codes=codes, numbers=numbers)
     return merge_repeats(gathered, sizes) if len(parts) > 1 else gathered
 
 
 def in_standard_order(cases: Cases) -> Cases:
     """Random draws go row by row, so the order in which the rows came must not show."""
-    return cases.take(np.lexsort(cases.codes))
+    return cases.take(np.lexsort([*cases.numbers, *cases.codes]))

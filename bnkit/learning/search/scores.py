@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnkit.data.cases import NO_NUMBERS
 from bnkit.engine.factors import starts
 from bnkit.engine.kernels.counting import Families, count_family
 from bnkit.engine.limits import require_room
@@ -45,6 +46,9 @@ class Scorer:
     Each row is also kept as flags, one for each state but the commonest of its node. Adding a
     row's flags to its cell of a family counts that family with every candidate parent at once.
     """
+
+    numbers = NO_NUMBERS  # of the continuous nodes, if a subclass takes any
+    places: dict[int, int] = {}
 
     def __init__(
         self,
@@ -105,6 +109,16 @@ class Scorer:
 
     def _count(self, child: int, parents: int, with_candidates: bool) -> Array:
         family = np.array([*members(parents), child], np.int64)
+        scores = self._scores(family, with_candidates)
+        scores[:-1] -= self._arc_cost
+        scores -= self._arc_cost * (len(family) - 1)
+        scores[family] = -math.inf
+        self._known[child, parents] = float(scores[-1])
+        return scores[:-1]
+
+    def _scores(self, family: Array, with_candidates: bool) -> Array:
+        """With each node as one more parent, and last as it is."""
+        child = int(family[-1])
         cells, width = math.prod(self.sizes[family].tolist()), len(self._totals)
         scores = np.full(len(self.sizes) + 1, -math.inf)
         if cells * width > _MOST_WORKING_CELLS or not with_candidates:
@@ -128,11 +142,7 @@ class Scorer:
             if skipped >= 0 and width:
                 joint[skipped] = self._totals - joint.sum(axis=0)
             _score_all.sized(terms)(_Counts(own, joint), self._scoring, child, scores)
-        scores[:-1] -= self._arc_cost
-        scores -= self._arc_cost * (len(family) - 1)
-        scores[family] = -math.inf
-        self._known[child, parents] = float(scores[-1])
-        return scores[:-1]
+        return scores
 
 
 def members(nodes: int) -> list[int]:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from bnkit.errors import ModelError
 from bnkit.model.checks import check_model
-from bnkit.model.expressions.expression import TRUTH, Expression
+from bnkit.model.expressions.expression import TRUTH
 from bnkit.model.expressions.rewriting import with_truths_spelt_out
 from bnkit.model.graph import arcs
 from bnkit.model.labels import is_absent, label_of, split_setting
 from bnkit.model.model import Model
 from bnkit.model.priors import follows_from_counts
-from bnkit.model.rules import Formula, NoisyMax, Table
+from bnkit.model.rules import Formula, NoisyMax, Normal, Table
 from bnkit.model.search import Arc, Search
 from bnkit.model.structures import follows_structure
 
@@ -47,12 +47,14 @@ def require_clear_causes(model: Model) -> None:
 
 def with_room_for(model: Model, names: Collection[str]) -> Model:
     """A node called yes would take over a formula's bare yes, so that is written another way."""
-    changed = []
-    for node in model.nodes:
-        if isinstance(node.rule, Formula) and any(name.lower() in TRUTH for name in names):
-            bare = set(Expression(node.rule.text).names) - set(node.parents)
-            text = with_truths_spelt_out(node.rule.text, bare.intersection(names))
-            changed.append(replace(node, rule=replace(node.rule, text=text)))
+    changed, words = [], {name for name in names if name.lower() in TRUTH}
+    for node in model.nodes if words else ():
+        rule, bare = node.rule, words - set(node.parents)
+        if isinstance(rule, Formula):
+            rule = replace(rule, text=with_truths_spelt_out(rule.text, bare))
+        elif isinstance(rule, Normal):
+            rule = replace(rule, texts=tuple(with_truths_spelt_out(t, bare) for t in rule.texts))
+        changed.append(replace(node, rule=rule))
     return model.with_nodes(changed)
 
 

@@ -11,9 +11,10 @@ from bnkit.model.distributions import faulty_rows, rescaled
 from bnkit.model.edits.finishing import finished, without_structure
 from bnkit.model.evidence import read_evidence, state_code
 from bnkit.model.model import Model
-from bnkit.model.node import Node
+from bnkit.model.node import Node, unlearnt
 from bnkit.model.numerals import number_of
-from bnkit.model.rules import Forced, Table
+from bnkit.model.rules import Forced, ForcedNumber, Table
+from bnkit.model.rules.normal import faulty_row
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
 
@@ -34,7 +35,7 @@ def without_tables(model: Model, positions: list[int] | None = None) -> Model:
         nodes = [model.nodes[position] for position in positions]
     for node in nodes:
         model.family(node).require_room()
-    return model.with_nodes(Node(node.variable, node.parents) for node in nodes)
+    return model.with_nodes(unlearnt(node.variable, node.parents) for node in nodes)
 
 
 def intervene(model: Model, settings: Any) -> Model:
@@ -51,12 +52,16 @@ def intervene(model: Model, settings: Any) -> Model:
             "the probability of each, as in {'t': 0.25, 'f': 0.75}"
         )
     rows = {position: findings.weights(model, position)[None] for position in findings.hard}
-    rows |= {model.position(name): _row(model[name].variable, drawn[name]) for name in drawn}
+    rows |= {position: np.array([[number, 0.0]]) for position, number in findings.numbers.items()}
+    for name, given in drawn.items():
+        variable = model[name].variable
+        read = _normal_row if variable.is_continuous else _row
+        rows[model.position(name)] = read(variable, given)
     forced = []
     for position, row in rows.items():
         node = model.nodes[position]
         cut_parents = node.rule.cut_parents if isinstance(node.rule, Forced) else node.parents
-        rule = Forced(row, cut_parents)
+        rule = (ForcedNumber if node.variable.is_continuous else Forced)(row, cut_parents)
         forced.append(Node(node.variable.fixed(), rule=rule, is_unrecorded=node.is_unrecorded))
     edited = model.with_nodes(forced)
     return without_structure(edited) if edited.structure and forced else edited
@@ -64,6 +69,17 @@ def intervene(model: Model, settings: Any) -> Model:
 
 def _is_distribution(value: Any) -> bool:
     return hasattr(value, "items")
+
+
+def _normal_row(variable: Variable, given: Mapping[Any, Any]) -> Array:
+    numbers = [number_of(given[key]) for key in ("mean", "sd") if key in given]
+    if len(given) != 2 or len(numbers) != 2 or None in numbers:
+        raise EvidenceError(
+            f"{variable.name} is continuous, so force it to a number, or to {{'mean': 0, 'sd': 1}}"
+        )
+    if fault := faulty_row(row := np.array([numbers])):
+        raise EvidenceError(f"{variable.name}: {fault[1]}")
+    return row
 
 
 def _row(variable: Variable, shares: Mapping[Any, Any]) -> Array:

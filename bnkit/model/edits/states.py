@@ -145,6 +145,8 @@ def _finding(value: Any, old: Variable, new: Variable, origins: Sequence[int]) -
 
 def _with_listed_states(model: Model, name: str) -> Node:
     node = model[name]
+    if node.variable.is_continuous:
+        raise ModelError("it is continuous, so it has no states", node=node.name)
     if node.variable.bins or not node.states:
         source = "its bins" if node.variable.bins else "the data"
         raise ModelError(

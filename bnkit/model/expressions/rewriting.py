@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from bnkit.model.expressions.evaluating import Value, label_of_value, values_of
 from bnkit.model.expressions.expression import (
     GRAMMAR_WORDS,
+    MOST_CHARACTERS,
     QUOTED_OR_NAME,
     TRUTH,
     Expression,
     written_name,
 )
 from bnkit.model.family import Family
+from bnkit.model.labels import label_of
 from bnkit.model.variable import Variable
 
 
@@ -20,6 +22,30 @@ def with_names(text: str, names: Mapping[str, str]) -> str:
     return _with_nodes_replaced(
         text, {old: written_name(new) for old, new in names.items() if old != new}
     )
+
+
+def with_names_if_spelt(text: str, names: Mapping[str, str]) -> str | None:
+    """None if a formula cannot have the new names, or would be too long."""
+    changed = (names.get(name, name) for name in Expression(text).names)
+    return _if_spelt(with_names(text, names), changed)
+
+
+def line_text(intercept: float, slopes: Mapping[str, float]) -> str | None:
+    """A straight line as a formula that loses no bit, if one can hold it."""
+    text = label_of(intercept) if intercept else ""
+    for name, slope in slopes.items():
+        term = written_name(name)
+        term = term if abs(slope) == 1 else f"{label_of(abs(slope))} * {term}"
+        if text:
+            text += f" - {term}" if slope < 0 else f" + {term}"
+        else:
+            text = f"-{term}" if slope < 0 else term
+    return _if_spelt(text, slopes) if text not in ("inf", "-inf", "nan", "-nan") else None
+
+
+def _if_spelt(text: str, names: Iterable[str]) -> str | None:
+    is_spelt = not any("`" in name or name.splitlines() != [name] for name in names)
+    return text if is_spelt and len(text) <= MOST_CHARACTERS else None
 
 
 def with_truths_spelt_out(text: str, words: Iterable[str]) -> str:

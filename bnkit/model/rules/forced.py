@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from bnkit.errors import ModelError
 from bnkit.model.family import Family
+from bnkit.model.labels import label_of
 from bnkit.model.rules import reshaping
 from bnkit.model.rules.rule import Removal, Restatement, Rule, frozen
 from bnkit.runtime.arrays import Array
@@ -66,3 +69,30 @@ class Forced(Rule):
 
     def renamed(self, names: Mapping[str, str]) -> Rule:
         return replace(self, cut_parents=tuple(names.get(name, name) for name in self.cut_parents))
+
+
+@dataclass(frozen=True, eq=False)
+class ForcedNumber(Forced):
+    """Its `distribution` is one row of a normal node."""
+
+    is_continuous = True
+
+    @classmethod
+    def of(cls, mean: float, sd: float, cut_parents: tuple[str, ...]) -> "ForcedNumber":
+        return cls(np.array([[mean, sd]]), cut_parents)
+
+    @property
+    def mean(self) -> float:
+        return float(self.distribution[0, 0])
+
+    @property
+    def sd(self) -> float:
+        return float(self.distribution[0, 1])
+
+    @property
+    def state(self) -> int | None:
+        return None if self.sd else 0
+
+    def describe(self, family: Family) -> str:
+        name, mean = family.variable.name, label_of(self.mean)
+        return f"{name}~(mean: {mean}, sd: {label_of(self.sd)})" if self.sd else f"{name}={mean}"

@@ -100,10 +100,7 @@ class Formula(Tabulated):
         return _first_that_gives(Diagram.smallest([*moves, heirs[last]]), texts, change.after)
 
     def renamed(self, names: Mapping[str, str]) -> Rule:
-        changed = (names.get(name, name) for name in Expression(self.text).names)
-        text = rewriting.with_names(self.text, names)
-        is_spelt = not any("`" in name or len(name.splitlines()) > 1 for name in changed)
-        if is_spelt and len(text) <= MOST_CHARACTERS:
+        if text := rewriting.with_names_if_spelt(self.text, names):
             return replace(self, text=text)
         if not has_room(self._table_cells):
             raise TooLargeError(

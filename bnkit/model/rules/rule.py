@@ -8,6 +8,7 @@ import numpy as np
 
 from bnkit.errors import ModelError
 from bnkit.model.family import Family
+from bnkit.model.moments import Moments
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
 
@@ -23,9 +24,8 @@ class Removal(NamedTuple):
 
     axis: int
     marginal: Callable[[], Array]
-    joint: (
-        Callable[[], Array] | None
-    )  # of all the parents, unless the others say nothing of this one
+    joint: Callable[[], Array] | None  # of all the parents, unless the others say nothing of it
+    moments: Callable[[], Moments]  # of a continuous node's family
 
     def shares(self, family: Family) -> Array:
         """Its distribution given the other parents, with an axis for each parent."""
@@ -54,6 +54,7 @@ class Restatement(NamedTuple):
 class Rule(ABC):
     """Rules never change. An edit returns the rule, of whatever kind, that says the same afterwards."""
 
+    is_continuous = False
     is_deterministic = False
     is_mechanism = False  # it is knowledge of how things work, so `without_tables` keeps it
 
@@ -85,7 +86,7 @@ class Rule(ABC):
 
     @abstractmethod
     def table(self, family: Family) -> Array:
-        """Written out in full."""
+        """Written out in full. For a continuous node, each row's intercept, slopes and sd."""
 
     def pieces(self, family: Family) -> list[Array]:
         """For the engine: its table, or a chain of small ones that each add one parent."""
@@ -111,7 +112,7 @@ class Rule(ABC):
 
     def labelled_rows(self, family: Family) -> LabelledRows:
         """Its numbers, as a person would read them."""
-        table = self.table(family)
+        table, family = self.table(family), family.switches
         names = tuple(parent.name for parent in family.parents)
         return LabelledRows(names, zip(family.row_labels(), table, strict=True), len(table))
 
@@ -136,7 +137,7 @@ class Rule(ABC):
 
 def require_states(members: Iterable[Variable], fixed: bool = False) -> None:
     for member in members:
-        if not member.states or (fixed and member.follows_data):
+        if not member.size or (fixed and member.follows_data):
             needed = "fixed bin edges" if member.bins else "declared `states`"
             raise ModelError(f"this definition needs {member.name} to have {needed}", "rule")
 

@@ -2,12 +2,25 @@
 
 from collections.abc import Collection
 
-from bnkit.formats.native.codecs import formula, noisy, tables
+from bnkit.formats.native.codecs import formula, noisy, normal, tables
 from bnkit.formats.native.codecs.codec import Codec
-from bnkit.model.rules import Deterministic, Forced, Formula, NoisyMax, Rule, Table
+from bnkit.model.rules import (
+    Deterministic,
+    Forced,
+    ForcedNumber,
+    Formula,
+    LinearFormula,
+    NoisyMax,
+    Normal,
+    Rule,
+    Table,
+)
 
 CODECS: dict[type[Rule], Codec] = {
     Formula: formula.CODEC,
+    LinearFormula: formula.CODEC,
+    Normal: normal.CODEC,
+    ForcedNumber: normal.FORCED,
     NoisyMax: noisy.CODEC,
     Forced: tables.FORCED,
     Deterministic: tables.DETERMINISTIC,

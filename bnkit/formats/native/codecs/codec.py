@@ -28,6 +28,7 @@ class Codec(NamedTuple):
     states: Callable[[Keys], tuple[str, ...] | None]
     # The parents that its keys imply, given all the nodes' names; None if they must be listed.
     parents: Callable[[Keys, Collection[str]], list[str] | None] = lambda keys, names: None
+    is_continuous: bool = False  # then it may list parents beside those that its keys imply
 
 
 class Block(dict[str, Any]):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bnkit.formats.native.codecs.codec import Codec, Keys, Rows, Source
-from bnkit.formats.native.rows import ANY, read_counts, read_table
+from bnkit.formats.native.rows import ANY, read_counts, read_table, row_keys
 from bnkit.formats.native.schema import Fault, as_flag, as_labels, as_number, key_labels
 from bnkit.formats.native.tree import Numbers, record
 from bnkit.model.family import Family
@@ -89,8 +89,7 @@ def _write_forced(rule: Forced, family: Family) -> dict[str, Any]:
 def _rows(table: Array, family: Family) -> list[float] | Rows:
     if not family.parents:
         return list(table[0].tolist())
-    keys = (labels[0] if len(labels) == 1 else record(labels) for labels in family.row_labels())
-    rows = Rows(zip(keys, table.tolist(), strict=True))
+    rows = Rows(zip(row_keys(family), table.tolist(), strict=True))
     if all(ANY not in parent.codes for parent in family.parents):
         rows.wildcard = record([ANY] * len(family.parents))
     return rows

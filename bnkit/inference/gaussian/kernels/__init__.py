@@ -1,0 +1,1 @@
+"""Elimination among linear equations with noise, on arrays alone."""

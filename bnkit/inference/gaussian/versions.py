@@ -1,0 +1,193 @@
+"""Rows, written out once for each combination of the hidden switches that matter to them."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bnkit.engine.factors import FREE, NOTHING, starts
+from bnkit.inference.discrete import rows as discrete
+from bnkit.inference.gaussian.kernels.blocks import HIDDEN, UNUSED
+from bnkit.inference.gaussian.kernels.many_cases import Answers, Batch, solve_cases
+from bnkit.inference.gaussian.kernels.one_case import TERMS_OF_AN_EQUATION
+from bnkit.inference.gaussian.kernels.sums import NO_SUMS, Sums
+from bnkit.inference.gaussian.solver import MixedSolver, overflow
+from bnkit.model.evidence import Findings, findings_of
+from bnkit.runtime.arrays import Array
+from bnkit.runtime.progress import report_progress
+from bnkit.runtime.threads import in_parallel
+
+MOST_VERSIONS = 512  # of one row; past that, its blocks are quicker apart
+_FEWEST_CELLS, _MOST_CELLS = 30_000, 500_000  # of a thread's turn: nodes times versions
+_TURNS = 4
+_NO_WEIGHTS = np.empty(0)
+
+
+class Rows(NamedTuple):
+    codes: Array  # (nodes, rows); those of the continuous nodes are not read
+    values: Array  # (continuous nodes, rows) NaN where it is not observed
+
+    @property
+    def size(self) -> int:
+        return int(self.codes.shape[1])
+
+    def findings(self, solver: MixedSolver, row: int) -> Findings:
+        return findings_of(solver.model, self.codes[:, row], self.values[:, row])
+
+
+class Versions:
+    """Of some rows. `spread` has, for some nodes, the rows in which each takes every state in turn.
+
+    The first `leading` of them vary slowest, and the versions that agree on those are a group.
+    """
+
+    def __init__(
+        self, solver: MixedSolver, table: Rows, rows: Array, spread: dict[int, Array], leading: int
+    ) -> None:
+        self._solver, self._values, self.rows = solver, table.values, rows
+        sizes = {n: np.where(own[rows], solver.sizes[n], 1) for n, own in spread.items()}
+        counts, within_group = np.ones((2, len(rows)), np.int64)
+        for at, size in enumerate(sizes.values()):
+            counts *= size
+            within_group *= size if at >= leading else 1
+        self.starts, self.cases = starts(counts), np.repeat(np.arange(len(rows)), counts)
+        self._group_sizes, self._sources = (within_group, counts), rows[self.cases]
+        self.codes = np.full((len(table.codes), len(self.cases)), FREE, np.int16)
+        for node in solver.discrete:
+            np.take(table.codes[node], self._sources, out=self.codes[node], mode="wrap")
+        rest = np.arange(len(self.cases)) - self.starts[self.cases] if sizes else NOTHING
+        for node in reversed(sizes):
+            rest, states = np.divmod(rest, sizes[node][self.cases])
+            np.copyto(self.codes[node], states, "unsafe", spread[node][self._sources])
+
+    @cached_property
+    def groups(self) -> Array:
+        """Where each starts, and the last ends."""
+        sizes, counts = self._group_sizes
+        return starts(np.repeat(sizes, counts // sizes))
+
+    def solve(
+        self,
+        wanted: Array = NOTHING,
+        role: int = UNUSED,
+        random: np.random.Generator | None = None,
+        weights: Array = _NO_WEIGHTS,
+        sums: Sums = NO_SUMS,
+    ) -> Answers:
+        cases = Cases(self._values, self._sources, self.codes)
+        return solve_versions(self._solver, cases, wanted, role, random, weights, sums)
+
+    def weigh(self, answers: Answers, log_priors: Array | None = None) -> tuple[Array, Array]:
+        """The log of each version's share of its row, and each row's log density.
+
+        A point mass that is met outweighs any density.
+        """
+        logs, points = answers.fits
+        if log_priors is not None or not self._solver.is_pure:
+            own = log_priors if log_priors is not None else self._log_priors
+            logs = logs + own
+        if len(logs) == len(self.rows):
+            return np.where(logs > -np.inf, 0.0, logs), logs
+        if points.any():
+            points = np.where(logs > -np.inf, points, -1)
+            most = np.maximum.reduceat(points, self.starts[:-1])
+            logs = np.where(points < most[self.cases], -np.inf, logs)
+        return log_shares(logs, self.starts)
+
+    @cached_property
+    def _log_priors(self) -> Array:
+        return discrete.score(self._solver, self.codes, None)[1]
+
+
+class Cases(NamedTuple):
+    values: Array  # (continuous nodes, cases)
+    sources: Array  # (versions,) the case of each
+    codes: Array  # (nodes, versions)
+
+
+def solve_versions(
+    solver: MixedSolver,
+    cases: Cases,
+    wanted: Array,
+    role: int,
+    random: np.random.Generator | None = None,
+    weights: Array = _NO_WEIGHTS,
+    sums: Sums = NO_SUMS,
+) -> Answers:
+    """The `wanted` continuous nodes have this role. With `random`, their means are draws."""
+    count, nodes = len(cases.sources), len(cases.values)
+    asked = np.zeros(nodes, np.int64)
+    asked[wanted] = role
+    noise = random.standard_normal((count, nodes)) if random else np.empty((count, 0))
+    variances = np.empty((len(wanted) if role == HIDDEN else 0, count))
+    answers = Answers(np.zeros((2, count)), wanted, np.empty((len(wanted), count)), variances)
+    batch = Batch(cases.values, cases.sources, cases.codes, asked, noise, weights)
+    run = solve_cases.sized(count * (TERMS_OF_AN_EQUATION * nodes + solver.equations.fill))
+    run(solver.equations, batch, answers, sums)
+    if not all(
+        part.max(initial=0) < np.inf for part in (answers.fits[0], answers.means, variances)
+    ):
+        raise overflow()
+    return answers
+
+
+def log_shares(logs: Array, ends: Array) -> tuple[Array, Array]:
+    """Each as a share of its stretch, and the log of each stretch's sum."""
+    lengths, tops = np.diff(ends), np.maximum.reduceat(logs, ends[:-1])
+    shifted = logs - np.repeat(np.where(tops > -np.inf, tops, 0), lengths)
+    sums = np.log(np.maximum(np.add.reduceat(np.exp(shifted), ends[:-1]), 1))
+    return shifted - np.repeat(sums, lengths), tops + sums
+
+
+def split(
+    solver: MixedSolver,
+    table: Rows,
+    work_on: Callable[[Versions], None],
+    wanted: Array = NOTHING,
+    leading: Array = NOTHING,
+) -> Iterator[int]:
+    """Work on the rows' versions, on all cores, and then give the rows that have too many.
+
+    The `leading` nodes take each state too, where a row lacks them.
+    """
+    spread = {node: table.codes[node] < 0 for node in leading.tolist()}
+    spread = _hidden_switches(solver, table, wanted, spread)
+    counts = np.ones(table.size)
+    for node, is_spread in spread.items():
+        counts = np.minimum(counts * np.where(is_spread, solver.sizes[node], 1), MOST_VERSIONS + 1)
+    easy = np.flatnonzero(counts <= MOST_VERSIONS)
+    cells = np.cumsum(counts[easy]) * (len(table.codes) + solver.equations.fill // 20)
+    if len(easy):
+        turn = min(max(cells[-1] / _TURNS + 1, _FEWEST_CELLS), _MOST_CELLS)
+        solve_cases.sized(cells[-1] * TERMS_OF_AN_EQUATION)
+        turns = np.split(easy, np.unique(np.searchsorted(cells, np.arange(turn, cells[-1], turn))))
+
+        def take_turn(rows: Array) -> None:
+            work_on(Versions(solver, table, rows, spread, len(leading)))
+
+        for _ in in_parallel(take_turn, (rows for rows in turns if len(rows))):
+            pass
+    hard = np.flatnonzero(counts > MOST_VERSIONS).tolist()
+    for done, row in enumerate(hard):
+        report_progress("Rows with many hidden switches", done, len(hard))
+        yield row
+
+
+def _hidden_switches(
+    solver: MixedSolver, table: Rows, wanted: Array, first: dict[int, Array]
+) -> dict[int, Array]:
+    """After the `first`, each switch with the rows that lack it and need an equation that has it."""
+    wiring, spread = solver.equations.wiring, dict(first)
+    lacking = {node: table.codes[node] < 0 for node in np.unique(wiring.switches).tolist()}
+    lacking = {node: rows for node, rows in lacking.items() if node not in first and rows.any()}
+    if not lacking:
+        return spread
+    is_needed = ~np.isnan(table.values)
+    is_needed[wanted] = True
+    for node in solver.equations.downwards[::-1].tolist():
+        is_needed[wiring.parents[slice(*wiring.parent_start[node : node + 2])]] |= is_needed[node]
+        for switch in wiring.switches[slice(*wiring.switch_start[node : node + 2])].tolist():
+            if switch in lacking:
+                spread[switch] = spread.get(switch, False) | (lacking[switch] & is_needed[node])
+    return spread

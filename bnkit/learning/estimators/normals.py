@@ -1,0 +1,175 @@
+"""Regressions from moments, which add up: those that a node has, those seen, and those that EM expects."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bnkit.errors import DataError, listing
+from bnkit.inference.gaussian.equations import with_numbers
+from bnkit.inference.gaussian.kernels.blocks import NONE
+from bnkit.inference.gaussian.ledger import AllMoments, Bundle
+from bnkit.inference.gaussian.solver import MixedSolver
+from bnkit.learning.estimators.first_guess import Guesser
+from bnkit.learning.estimators.setting import Expectation, Setting
+from bnkit.model import regression
+from bnkit.model.family import Family
+from bnkit.model.priors import is_blind, normal_strength
+from bnkit.model.regression import Prior, Regressions
+from bnkit.model.rules import Normal, Rule
+from bnkit.runtime.arrays import Array
+
+_SPARE_CASES = 3  # beyond a node's parents, that make the cases seen enough to start from
+
+
+class Fitted(NamedTuple):
+    """Of one bundle."""
+
+    numbers: Array
+    prior: Prior
+
+
+class NormalEstimator:
+    """Learns some continuous nodes. To EM, its parameters are a `Fitted` for each of their bundles."""
+
+    def __init__(self, setting: Setting, positions: list[int]) -> None:
+        assert setting.tallier.ledger
+        self._setting, self._model, self._ledger = setting, setting.model, setting.tallier.ledger
+        model, self._positions = self._model, list(setting.model.continuous)
+        self._learnt = {model.continuous[position] for position in positions}
+        had = {model.continuous[p]: own for p in positions if (own := model.nodes[p].moments)}
+        self._known = self._ledger.from_nodes(had) + setting.tally.moments
+        self._bundles = [b for b in self._ledger.bundles if b.nodes[0] in self._learnt]
+        self._strength = normal_strength(model.options)
+        self.remarks: list[str] = []
+
+    @staticmethod
+    def placeholder(family: Family) -> Rule:
+        return Normal(np.ones((family.switches.shape[0], len(family.columns))))
+
+    def _regressions(self, moments: AllMoments) -> Iterator[tuple[Bundle, Regressions]]:
+        for bundle, own in zip(self._ledger.bundles, moments, strict=True):
+            if bundle.nodes[0] in self._learnt:
+                yield bundle, Regressions(own, bundle.starts[:-1])
+
+    def _prior(self, bundle: Bundle, fitted: Regressions, strength: float) -> Prior:
+        return fitted.prior(
+            strength, np.repeat(self._is_blind[bundle.nodes], np.diff(bundle.starts))
+        )
+
+    @cached_property
+    def _is_blind(self) -> Array:
+        model = self._model
+        if not any(node.variable.hidden for node in model.nodes):
+            return np.zeros(len(self._positions), bool)
+        return np.array([is_blind(model, model.nodes[position]) for position in self._positions])
+
+    def rules(self, expected: Expectation | None) -> dict[int, Rule]:
+        moments = self._known + expected.moments if expected else self._known
+        flat, self.remarks = np.zeros(self._ledger.wiring.number_start[-1]), []
+        for bundle, fitted in self._regressions(moments):
+            bundle.put(flat, fitted.numbers(self._prior(bundle, fitted, self._strength)))
+            self._look_at(bundle, fitted)
+        by_node, ends = self._ledger.by_node(moments), self._ledger.wiring.number_start.tolist()
+        return {
+            self._positions[node]: Normal(
+                flat[ends[node] : ends[node + 1]].reshape(len(by_node[node].cases), -1),
+                by_node[node],
+            )
+            for node in self._learnt
+        }
+
+    def _look_at(self, bundle: Bundle, fitted: Regressions) -> None:
+        """Refuse a node without cases, and remark on those whose cases leave something open."""
+
+        def names(flags: Array) -> str:
+            return listing(
+                self._model.names[self._positions[n]] for n in np.array(bundle.nodes)[flags]
+            )
+
+        def anywhere(flags: Array) -> Array:
+            return np.asarray(np.logical_or.reduceat(flags, bundle.starts[:-1]))
+
+        if not fitted.whole.cases.all():
+            raise DataError(
+                f"no row shows {names(fitted.whole.cases == 0)}, or any node below it, so it has no "
+                "scale to learn; give it a mean and an sd, or leave it out"
+            )
+        moments, counts = fitted.moments, (bundle.cells[:, 1:-1] != NONE).sum(axis=1)
+        remarks = {
+            "Collinear or constant parents, whose slopes the data cannot tell apart": anywhere(
+                (moments.ranks < counts) & ~fitted.is_undetermined
+            ),
+            "Too few cases in some row, which borrows from the node's other rows": anywhere(
+                fitted.is_undetermined
+            ),
+            "No noise in some row, whose cases all lie on one line or value": anywhere(
+                fitted.is_exact
+            ),
+        }
+        self.remarks += [
+            f"{what}: {names(flags)}" for what, flags in remarks.items() if flags.any()
+        ]
+
+    @cached_property
+    def _seen(self) -> AllMoments:
+        return self._known + self._setting.tally.shown_moments
+
+    @cached_property
+    def _unanchored(self) -> list[int]:
+        """Too few rows show the whole family of each."""
+        seen = self._ledger.by_node(self._seen)
+        return [
+            n for n in self._learnt if seen[n].cases.sum() < seen[n].means.shape[1] + _SPARE_CASES
+        ]
+
+    @property
+    def needs_restarts(self) -> bool:
+        return bool(self._unanchored)
+
+    @cached_property
+    def _guesser(self) -> Guesser:
+        return Guesser(self._model, self._setting.to_infer)
+
+    def start(self, random: np.random.Generator) -> list[Fitted]:
+        moments = self._seen
+        if self._unanchored:
+            guessed = self._ledger.by_node(self._ledger.seen(*self._guesser.completed(random)))
+            own = {node: guessed[node] for node in self._unanchored}
+            moments = moments + self._ledger.from_nodes(own)
+        found = []
+        for bundle, fitted in self._regressions(moments):
+            # Whatever the prior, an sd of 0 at the start would rule rows out.
+            numbers = fitted.numbers(self._prior(bundle, fitted, 1.0))
+            spread = np.repeat(np.sqrt(fitted.spread), np.diff(bundle.starts))
+            numbers[:, -1] = np.maximum(numbers[:, -1], 1e-6 * spread)
+            numbers[:, -1] = np.where(numbers[:, -1] > 0, numbers[:, -1], 1)
+            found.append(Fitted(numbers, self._prior(bundle, fitted, self._strength)))
+        return found
+
+    def installed(self, solver: MixedSolver, parameters: list[Fitted]) -> MixedSolver:
+        flat = solver.equations.numbers.copy()
+        for bundle, own in zip(self._bundles, parameters, strict=True):
+            bundle.put(flat, own.numbers)
+        return solver.with_equations(with_numbers(solver.equations, flat))
+
+    def maximise(self, expected: Expectation, parameters: list[Fitted]) -> list[Fitted]:
+        """The prior comes from the moments too. It follows them only where the objective gains."""
+        found = []
+        regressions = self._regressions(self._known + expected.moments)
+        for (bundle, fitted), (_, old) in zip(regressions, parameters, strict=True):
+            numbers, new = fitted.numbers(old), self._prior(bundle, fitted, self._strength)
+            gains = regression.log_priors(new, numbers) >= regression.log_priors(old, numbers)
+            both = zip(new, old, strict=True)
+            found.append(Fitted(numbers, Prior(*(np.where(gains, a.T, b.T).T for a, b in both))))
+        return found
+
+    def log_prior(self, parameters: list[Fitted]) -> float:
+        """With the likelihood of the cases that EM need not infer."""
+        known = zip(self._ledger.bundles, self._known, strict=True)
+        moments = [own for bundle, own in known if bundle.nodes[0] in self._learnt]
+        return sum(
+            regression.log_priors(prior, numbers).sum() + regression.log_likelihood(own, numbers)
+            for own, (numbers, prior) in zip(moments, parameters, strict=True)
+        )

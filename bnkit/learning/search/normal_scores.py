@@ -1,0 +1,164 @@
+"""The score of a continuous node: a regression for each combination of its discrete parents."""
+
+import math
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bnkit.engine.factors import starts
+from bnkit.inference.gaussian.ledger import scatter_of
+from bnkit.learning.search.scores import Scorer
+from bnkit.model.moments import ratio, roots_of
+from bnkit.runtime.arrays import Array
+from bnkit.runtime.compiling import Kernel
+
+_MOST_KEPT_CELLS = 3e7
+_COLLINEAR = 1e-12
+_LEAST_SHARE = 1e-13  # of a node's variance, that its parents are taken to leave
+_SPARE_CASES = 3  # with fewer, a row's own variance is too often small by chance
+
+
+class _Groups(NamedTuple):
+    """The rows, by the combinations of some discrete nodes that occur."""
+
+    of_row: Array
+    cases: Array
+    means: Array  # (groups, continuous nodes)
+    scatters: Array  # (groups, continuous nodes, continuous nodes)
+
+
+class MixedScorer(Scorer):
+    def __init__(self, numbers: Array, places: dict[int, int], *arguments: Any) -> None:
+        """`places` has each continuous node's row of the `numbers`. The rest is as for any scorer."""
+        super().__init__(*arguments)
+        self.numbers, self.places = numbers, places
+        self._positions = np.array(list(places), np.int64)
+        self._discrete = [node for node in range(len(self.sizes)) if node not in places]
+        self._kept: dict[tuple[int, ...], _Groups] = {}
+        whole = self._groups(())
+        self._cases = float(whole.cases[0])
+        self._floors = np.maximum(_LEAST_SHARE * whole.scatters[0].diagonal() / self._cases, 1e-300)
+
+    @property
+    def work(self) -> int:
+        return super().work if self._discrete else 0
+
+    def reweighted(self, weights: Array) -> "Scorer":
+        drawn = np.flatnonzero(weights)
+        own = self.codes.take(drawn, axis=1), weights[drawn], self.sizes.tolist()
+        scoring = self._score, self._strength, self._arc_cost
+        return MixedScorer(self.numbers.take(drawn, axis=1), self.places, *own, *scoring)
+
+    def _scores(self, family: Array, with_candidates: bool) -> Array:
+        *parents, child = family.tolist()
+        if child not in self.places:
+            return super()._scores(family, with_candidates)
+        switches = tuple(node for node in parents if node not in self.places)
+        columns = [self.places[node] for node in (*parents, child) if node in self.places]
+        rows, scores = (
+            math.prod(self.sizes[list(switches)].tolist()),
+            np.full(len(self.sizes) + 1, -np.inf),
+        )
+        groups, penalty = self._groups(switches), self._scoring.penalty * rows
+        left, with_each = _residuals(groups.scatters, columns)
+        floor, count = self._floors[columns[-1]], len(columns)
+        scores[-1] = _fits(left[:, None], groups.cases, count, floor)[0, 0] - penalty * (count + 1)
+        if with_candidates:
+            fits = _fits(with_each, groups.cases, count + 1, floor)[0]
+            scores[self._positions] = fits - penalty * (count + 2)
+            most = min(self._cases / (count + 1), _MOST_KEPT_CELLS / len(self.places) ** 2) / rows
+            if others := [n for n in self._discrete if n not in switches and self.sizes[n] <= most]:
+                fits = self._with_switches(groups, columns, np.array(others))
+                scores[others] = fits - penalty * (count + 1) * self.sizes[others]
+        return scores
+
+    def _groups(self, switches: tuple[int, ...]) -> _Groups:
+        if (groups := self._kept.get(switches)) is not None:
+            return groups
+        of_row, parts = np.zeros(len(self.weights), np.int64), [(self.numbers, self.weights)]
+        if switches:
+            keys = np.ravel_multi_index(
+                tuple(self.codes[list(switches)]), self.sizes[list(switches)]
+            )
+            _, of_row, counts = np.unique(keys, return_inverse=True, return_counts=True)
+            order = np.split(np.argsort(of_row, kind="stable"), np.cumsum(counts)[:-1])
+            parts = [(self.numbers.take(rows, axis=1), self.weights[rows]) for rows in order]
+        means, scatters = map(np.array, zip(*(scatter_of(*part) for part in parts), strict=True))
+        kept = list(self._kept.values())
+        if sum(each.scatters.size + each.of_row.size for each in kept) > _MOST_KEPT_CELLS:
+            self._kept = {(): kept[0]}
+        groups = _Groups(of_row, np.bincount(of_row, self.weights), means, scatters)
+        return self._kept.setdefault(switches, groups)
+
+    def _with_switches(self, groups: _Groups, columns: list[int], others: Array) -> Array:
+        """The fit with each of these discrete nodes as one more parent."""
+        count, firsts = len(columns), starts(len(groups.cases) * self.sizes[others])
+        sums = np.zeros((firsts[-1], count + 1, count + 1))
+        values = self.numbers[columns], groups.means[:, columns].copy(), self.weights, groups.of_row
+        run = _sum_by_states.sized(len(self.weights) * len(others) * (count + 1) ** 2)
+        run(*values, self.codes, others, self.sizes, firsts, sums.reshape(len(sums), -1))
+        # The first column is 1, so the means go first.
+        residuals = roots_of(sums)[:, -1, -1, None] ** 2
+        return _fits(residuals, sums[:, 0, 0], count, self._floors[columns[-1]], firsts)[:, 0]
+
+
+@partial(Kernel, vectorised=True)
+def _sum_by_states(
+    values: Array,
+    means: Array,
+    weights: Array,
+    groups: Array,
+    codes: Array,
+    nodes: Array,
+    sizes: Array,
+    firsts: Array,
+    sums: Array,
+) -> None:
+    """Add each row's products to its group and state, for each node."""
+    gaps, products = np.ones(len(values) + 1), np.empty(sums.shape[1])
+    for row in range(len(weights)):
+        for at in range(len(values)):
+            gaps[at + 1] = values[at, row] - means[groups[row], at]
+        for one in range(len(gaps)):
+            for other in range(len(gaps)):
+                products[one * len(gaps) + other] = weights[row] * gaps[one] * gaps[other]
+        for at in range(len(nodes)):
+            cell = np.uint64(firsts[at] + groups[row] * sizes[nodes[at]] + codes[nodes[at], row])
+            for term in range(len(products)):
+                sums[cell, term] += products[term]
+
+
+def _residuals(scatters: Array, columns: list[int]) -> tuple[Array, Array]:
+    """The scatter that the other columns leave of the last; and with each node as one more."""
+    whole, block = scatters.diagonal(0, 1, 2), scatters[:, columns]
+    left, least = whole.copy(), _COLLINEAR * whole
+    for at, column in enumerate(columns[:-1]):
+        pivots = left[:, column, None]
+        row = block[:, at] / np.sqrt(np.where(pivots > least[:, column, None], pivots, np.inf))
+        block[:, at + 1 :] -= row[:, columns[at + 1 :], None] * row[:, None]
+        left -= row * row
+    own = left[:, columns[-1]]
+    return own, own[:, None] - block[:, -1] ** 2 / np.where(left > least, left, np.inf)
+
+
+def _fits(
+    residuals: Array, cases: Array, fitted: int, floor: float, firsts: Array | None = None
+) -> Array:
+    """Log-likelihoods up to a constant, of the groups from each of the `firsts` on, for each column.
+
+    A group with few cases, or with no spread, borrows from the others.
+    """
+    if len(cases) == 1:
+        return np.asarray(-cases[0] / 2 * np.log(np.maximum(residuals / cases[0], floor)))
+    firsts = np.array([0, len(cases)]) if firsts is None else firsts
+    residuals, cases = np.maximum(residuals, floor * cases[:, None]), cases[:, None]
+    pooled = np.add.reduceat(residuals, firsts[:-1]) / np.add.reduceat(cases, firsts[:-1])
+    pooled = np.repeat(pooled, np.diff(firsts), axis=0)
+    is_thin = (cases < fitted + _SPARE_CASES) | (
+        residuals <= np.maximum(1e-10 * pooled, floor) * cases
+    )
+    borrowed = (residuals + pooled * (1 + np.minimum(cases, fitted))) / (cases + 1)
+    variances = np.where(is_thin, borrowed, ratio(residuals, cases))
+    logs = cases * (np.log(variances) - 1) + residuals / variances
+    return np.asarray(-np.add.reduceat(logs, firsts[:-1]) / 2)
