@@ -3,11 +3,31 @@ import sys
 import warnings
 
 import bnkit
-from benchmarks import classifiers, files, hard, inference, learning, sampling, scaling, structure
+from benchmarks import (
+    classifiers,
+    files,
+    gaussian,
+    hard,
+    inference,
+    learning,
+    sampling,
+    scaling,
+    structure,
+)
 
 JOBS = {
     job.__name__: job
-    for module in (inference, hard, learning, structure, classifiers, sampling, files, scaling)
+    for module in (
+        inference,
+        hard,
+        learning,
+        structure,
+        gaussian,
+        classifiers,
+        sampling,
+        files,
+        scaling,
+    )
     for job in module.JOBS
 }
 

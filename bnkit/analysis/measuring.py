@@ -21,7 +21,9 @@ class MixedRowScorer(RowScorer):
     def _scores(self, cases: Cases, as_logs: bool) -> tuple[Array, Array]:
         assert self._target is not None
         logs = rows.log_posteriors(self.lowered, Rows(cases.codes, cases.numbers), self._target)
-        return logs if as_logs else np.exp(logs), logs.max(axis=1) == -np.inf
+        return logs if as_logs else np.exp(logs), np.ascontiguousarray(logs.T).max(
+            axis=0
+        ) == -np.inf
 
     def log_probabilities(self, chunk: Chunk) -> Array:
         cases = self.encode(chunk)

@@ -173,7 +173,7 @@ def _measure(variable: Variable, chunk: Chunk, name: str | None, codes: Array, r
     column = chunk.columns[name]
     values, numbers = column.values, measurements(variable, column.values)
     own: Array | None = None
-    if not -LARGEST_NUMBER <= numbers.min(initial=0) <= numbers.max(initial=0) <= LARGEST_NUMBER:
+    if variable.missing_values or not values.sum_of_squares <= LARGEST_NUMBER**2:
         others, own = np.flatnonzero(~(np.abs(numbers) <= LARGEST_NUMBER)), np.zeros(len(numbers))
         own[others] = [
             min(variable.match(values.plain(v)), UNOBSERVED) for v in values.array[others]

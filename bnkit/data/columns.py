@@ -15,7 +15,7 @@ from bnkit.model.numerals import is_doubtful, number_of, plain_number
 from bnkit.runtime.arrays import Array
 
 _SMALL_RANGE = 127
-_SAMPLE = 64
+_SAMPLE = 48
 # Digits with a comma among them, or with points where thousands would have them.
 _MARKED = re.compile(
     r"^[^\S\n]*+[+-]?(?:[0-9.'\u2019 \xa0\u202f]*+,[0-9.,]++(?:[eE][+-]?[0-9]+)?"
@@ -56,6 +56,12 @@ class Values:
         decimal = self.decimal or "."
         return np.array([number_of(value, decimal) for value in self.array.tolist()], float)
 
+    @cached_property
+    def sum_of_squares(self) -> float:
+        """NaN if a value is no number. One quick pass tells that, and that none is huge."""
+        with np.errstate(over="ignore"):
+            return float(np.einsum("i,i", self.numbers, self.numbers))
+
     @property
     def doubtful(self) -> list[int]:
         """The values that are one number or another, by a decimal mark that nothing settles."""
@@ -92,6 +98,8 @@ class Column(NamedTuple):
 
 
 def column_of(cells: pd.Series) -> Column:
+    if cells.dtype == np.float64 and _are_measurements(numbers := cells.values):
+        return column_of_numbers(numbers)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         levels = _plain(cells.dtype.categories)
         return Column(cells.array.codes, Values(levels, is_categorical=True))
@@ -103,8 +111,6 @@ def column_of(cells: pd.Series) -> Column:
         if high - low < _SMALL_RANGE:
             values = low + np.arange(high - low + 1)
             return Column((numbers - low).astype(np.int8), Values(values))
-    if cells.dtype == np.float64 and _are_measurements(numbers := cells.to_numpy()):
-        return column_of_numbers(numbers)
     try:
         codes, values = pd.factorize(cells)
     except (TypeError, pa.ArrowException) as error:
@@ -117,13 +123,16 @@ def column_of(cells: pd.Series) -> Column:
 def _are_measurements(numbers: Array) -> bool:
     """Only speed rests on this: finding the distinct ones would take longest, and save nothing."""
     first = numbers[:_SAMPLE].tolist()
-    return len(set(first)) == _SAMPLE and 2 * sum(map(math.isnan, first)) < _SAMPLE
+    return len(set(first)) == _SAMPLE and (
+        not math.isnan(sum(first)) or 2 * sum(map(math.isnan, first)) < _SAMPLE
+    )
 
 
 def column_of_numbers(numbers: Array) -> Column:
     """NaN is a missing cell."""
-    if not np.isnan(numbers.min()):
-        return Column(_row_numbers(len(numbers)), Values(numbers))
+    numbers = np.ascontiguousarray(numbers)
+    if not math.isnan((values := Values(numbers)).sum_of_squares):
+        return Column(_row_numbers(len(numbers)), values)
     filled, codes = np.flatnonzero(~np.isnan(numbers)), np.full(len(numbers), -1, np.int32)
     codes[filled] = np.arange(len(filled))
     return Column(codes, Values(numbers[filled]))

@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as compute
 import pyarrow.csv
 
-from bnkit.data.columns import Column, Values, narrowed
+from bnkit.data.columns import Column, Values, column_of_numbers, narrowed
 from bnkit.data.headers import is_repeated_header
 from bnkit.data.overview import Overviews, WholeTable, overview_of
 from bnkit.data.streams import LocalStream
 from bnkit.data.table import Chunk, ColumnFinder, Expected, Places, rows_in_a_chunk
 from bnkit.data.text_layout import MOST_ROW_BYTES, find_layout
 from bnkit.data.totals import require_no_totals
+from bnkit.model.labels import folded
 from bnkit.model.options import Reading
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.progress import report_progress
@@ -25,6 +26,9 @@ from bnkit.runtime.threads import in_parallel, spans
 _BLOCK_BYTES = 2**20
 _MOST_BLOCKS_IN_A_CHUNK = 32
 _TEXT = pa.dictionary(pa.int32(), pa.string())
+_GAPS = pa.array(["", "NA", "?", "N/A", "NULL", "null"])
+_DOUBTFUL = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+_MOST_SPELLINGS = 1000  # no column with more gets its states from the data
 
 
 class _Block(NamedTuple):
@@ -47,6 +51,7 @@ class DelimitedTable:
             path, label, expected, reading.encoding, keeps_empty_rows
         )
         self.whole = WholeTable(self._overviews, reading.decimal, self._layout.separator)
+        self._variables = {folded(name): variable for name, variable in expected.items()}
         self._quotes_are_closed = False
         self._block_bytes = min(max(_BLOCK_BYTES, 64 * max(map(len, head))), MOST_ROW_BYTES)
         self._has_rows = len(head) > self._layout.header_lines
@@ -76,7 +81,13 @@ class DelimitedTable:
                 self._as_read(cells) if with_original else None,
             )
 
-        return LocalStream(lambda: self._blocks(set(positions.values()), results)).map(chunk_of)
+        measured = {
+            name
+            for name, variable in self._variables.items()
+            if variable and variable.is_continuous
+        }
+        coded = {at for name, at in positions.items() if folded(name) not in measured}
+        return LocalStream(lambda: self._blocks(coded, results)).map(chunk_of)
 
     def _whole_column(self, position: int) -> Iterator[Column]:
         for cells, _, _ in self._blocks({position}, 0):
@@ -164,10 +175,31 @@ class DelimitedTable:
         )
 
     def _column(self, cells: pa.Table, position: int) -> Column:
+        if (numbers := self._numbers(cells.column(position), position)) is not None:
+            return column_of_numbers(numbers)
         merged = cells.column(position).combine_chunks()
+        merged = merged if merged.type == _TEXT else merged.dictionary_encode()
         values = np.array(merged.dictionary.to_pylist(), object)
         column = Column(narrowed(merged.indices.to_numpy(), len(values)), Values(values))
         return self.whole.with_decimal_mark(column, position)
+
+    def _numbers(self, texts: Any, position: int) -> Array | None:
+        """All at once, where they are plain and their spelling cannot matter. A gap is NaN."""
+        if texts.type == _TEXT:
+            variable = self._variables.get(folded(self.names[position]))
+            most = max((len(part.dictionary) for part in texts.chunks), default=0)
+            if most <= _MOST_SPELLINGS or (variable and variable.codes):
+                return None
+            texts = texts.cast(pa.string())
+        try:
+            numbers = compute.if_else(compute.is_in(texts, _GAPS), None, texts).cast(pa.float64())
+        except pa.ArrowInvalid:
+            return None
+        short = texts.filter(compute.less_equal(compute.binary_length(texts), len("-999.999")))
+        is_doubtful = compute.any(compute.match_substring_regex(short, _DOUBTFUL)).as_py()
+        if not len(texts) or (is_doubtful and self.whole.decimal_mark(position) != "."):
+            return None
+        return np.asarray(numbers.to_numpy())
 
     def _repeated_headers(self, cells: pa.Table, records: Array) -> Array:
         rows = self._rows_of(cells, self.names)

@@ -84,8 +84,11 @@ class FrameTable:
                 report_progress(f"Reading {self.label}", span.stop, len(frame))
 
         def chunk_at(span: slice) -> Chunk:
+            is_whole = span.stop - span.start == len(frame)
             columns = {
-                name: coded[name].take(span) if name in coded else column_in(name, cells.iloc[span])
+                name: coded[name].take(span)
+                if name in coded
+                else column_in(name, cells if is_whole else cells.iloc[span])
                 for name, cells in series.items()
             }
             places = Places(self._describe, frame.index[span])

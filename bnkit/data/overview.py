@@ -110,6 +110,9 @@ class WholeTable:
             values = replace(column.values, decimal=self._mark(own), is_respelt=not own.words)
         return Column(column.codes, values)
 
+    def decimal_mark(self, position: int) -> str | None:
+        return self._declared or self._mark(self.overviews()[position])
+
     def _mark(self, own: Overview) -> str | None:
         """The one mark that the column shows or, if it shows none, that the table's numbers do."""
         shown = own.marks or self._marks_shown()

@@ -8,10 +8,10 @@ import numpy as np
 from bnkit.engine.limits import require_room
 from bnkit.errors import ApproximationError
 from bnkit.inference.discrete.lowering import Lowered
-from bnkit.inference.gaussian.kernels.blocks import HIDDEN
+from bnkit.inference.gaussian.kernels.blocks import HIDDEN, Seen
 from bnkit.inference.gaussian.mixture import Mixture
 from bnkit.inference.gaussian.solver import MixedSolver
-from bnkit.inference.gaussian.versions import Cases, solve_versions
+from bnkit.inference.gaussian.versions import solve_versions
 from bnkit.model.evidence import Findings
 from bnkit.runtime.arrays import Array
 
@@ -45,7 +45,7 @@ class ContinuousWeigher:
         return found
 
     def weigh(self, codes: Array, log_weights: Array) -> Part:
-        cases = Cases(self._values, np.zeros(codes.shape[1], np.int64), codes)
+        cases = Seen(self._values, np.zeros(codes.shape[1], np.int64), codes)
         (logs, points), _, means, variances = solve_versions(
             self._solver, cases, self._wanted, HIDDEN
         )
@@ -73,6 +73,6 @@ class ContinuousWeigher:
         return codes
 
     def _points_met(self, codes: Array) -> set[float]:
-        cases = Cases(self._values, np.zeros(1, np.int64), codes[:, None].copy())
+        cases = Seen(self._values, np.zeros(1, np.int64), codes[:, None].copy())
         [log], [points] = solve_versions(self._solver, cases, self._wanted, HIDDEN).fits
         return {float(points)} if log > -math.inf else set()

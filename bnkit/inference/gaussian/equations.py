@@ -26,6 +26,7 @@ class Wiring(NamedTuple):
     sizes: Array  # each switch's states
     row_start: Array  # (nodes + 1,) counting the rows of all nodes
     number_start: Array  # (nodes + 1,) into `numbers`, where each row has intercept, slopes and sd
+    widest: int  # the most continuous members of a family
 
 
 class Equations(NamedTuple):
@@ -56,6 +57,7 @@ def wiring_of(model: Model) -> Wiring:
         np.array(sizes, np.int64),
         starts(rows),
         starts([count * (len(own) + 2) for count, own in zip(rows, parents, strict=True)]),
+        1 + max(map(len, parents)),
     )
 
 

@@ -1,20 +1,20 @@
 """Where the moments of many nodes lie. Nodes with about as many parents are worked on as one bundle."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from bnkit.engine.factors import starts
 from bnkit.inference.gaussian.equations import Wiring
-from bnkit.inference.gaussian.kernels.blocks import NONE
-from bnkit.inference.gaussian.kernels.sums import Sums, add_seen
+from bnkit.inference.gaussian.kernels.blocks import NONE, Seen
+from bnkit.inference.gaussian.kernels.seen import add_seen
+from bnkit.inference.gaussian.kernels.sums import Sums
+from bnkit.inference.gaussian.scatter import pair_scatters
 from bnkit.model.moments import Moments, less_slopes, roots_of, slopes_of
 from bnkit.runtime.arrays import Array
-from bnkit.runtime.threads import spans
 
-_MOST_COLUMNS_AT_ONCE = 128
-_ROWS_AT_ONCE = 1024
 _CANCELLED = 1e-6  # a residual this small beside the node's scatter has lost too many digits
 
 
@@ -88,9 +88,9 @@ class Ledger:
 
     def seen(self, codes: Array, values: Array, weights: Array) -> AllMoments:
         """Of each family, from the cases that show all of it."""
-        numbers, sums = np.zeros(self.wiring.number_start[-1]), self.new_sums()
         if not weights.any():
-            return self.moments(sums, numbers)
+            return self.from_nodes({})
+        numbers, sums = np.zeros(self.wiring.number_start[-1]), self.new_sums()
         if not self._add_all_at_once(values, weights, sums):
             self._add(numbers, codes, values, weights, sums)
         found = self.moments(sums, numbers)
@@ -103,29 +103,43 @@ class Ledger:
 
     def _add(self, numbers: Array, codes: Array, values: Array, weights: Array, sums: Sums) -> None:
         run = add_seen.sized(len(weights) * (10 * len(values) + 5 * len(self.wiring.parents)))
-        run(self.wiring, numbers, codes, values, weights, sums)
+        run(self.wiring, numbers, Seen(values, np.arange(len(weights)), codes), weights, sums)
 
     def _add_all_at_once(self, values: Array, weights: Array, sums: Sums) -> bool:
-        """With no switch and no gap, one product of matrices holds every family's scatter."""
-        if len(self.wiring.switches) or len(values) > _MOST_COLUMNS_AT_ONCE:
+        """With no switch and no gap, families share the products of their pairs of columns."""
+        if len(self.wiring.switches):
             return False
-        means, scatter = scatter_of(values, weights)
+        pairs, members, cells = self._pairs
+        means, scatters = pair_scatters(values, weights, pairs)
         if np.isnan(means).any():
             return False
-        means, scatter, wiring = np.append(means, 0), np.pad(scatter, (0, 1)), self.wiring
-        for bundle in self.bundles:
-            members = np.full((len(bundle.nodes), bundle.width), NONE)
-            is_parent = bundle.cells[:, 1:-1] != NONE
-            ends = wiring.parent_start[np.add(bundle.nodes, 1), None]
-            members[:, :-1][is_parent] = wiring.parents[
-                (ends + np.arange(1 - bundle.width, 0))[is_parent]
-            ]
-            members[:, -1] = bundle.nodes
-            records = sums.records[bundle.records].reshape(len(members), -1)
-            records[:, 0], records[:, 1 : 1 + bundle.width] = weights.sum(), means[members]
-            own = scatter[members[:, :, None], members[:, None]]
-            records[:, 1 + 2 * bundle.width :] = own.reshape(len(members), -1)
+        means, scatters = np.append(means, 0), np.append(scatters, 0)
+        for bundle, own, places in zip(self.bundles, members, cells, strict=True):
+            records = sums.records[bundle.records].reshape(len(own), -1)
+            records[:, 0], records[:, 1 : 1 + bundle.width] = weights.sum(), means[own]
+            records[:, 1 + 2 * bundle.width :] = scatters[places]
         return True
+
+    @cached_property
+    def _pairs(self) -> tuple[Array, list[Array], list[Array]]:
+        """The pairs of nodes in some family. By bundle, each column's node and each cell's pair."""
+        wiring, count, members, keys = self.wiring, len(self._columns), [], []
+        for bundle in self.bundles:
+            own = np.full((len(bundle.nodes), bundle.width), NONE)
+            is_parent, ends = bundle.cells[:, 1:-1] != NONE, wiring.parent_start[1:][bundle.nodes]
+            places = ends[:, None] + np.arange(1 - bundle.width, 0)
+            own[:, :-1][is_parent], own[:, -1] = wiring.parents[places[is_parent]], bundle.nodes
+            low, high = (pick(own[:, :, None], own[:, None]) for pick in (np.minimum, np.maximum))
+            members.append(own)
+            keys.append(np.where(low == NONE, count**2, low * count + high).reshape(len(own), -1))
+        distinct = np.array(
+            sorted({key for own in keys for key in own.ravel().tolist()} - {count**2})
+        )
+        return (
+            np.array(np.divmod(distinct, count)),
+            members,
+            [distinct.searchsorted(k) for k in keys],
+        )
 
     def by_node(self, moments: AllMoments) -> dict[int, Moments]:
         found, columns = {}, self._columns.tolist()
@@ -148,19 +162,3 @@ class Ledger:
 def _has_lost_digits(moments: Moments) -> bool:
     is_cancelled = moments.residuals < _CANCELLED * moments.scatters[:, -1]
     return bool((is_cancelled & (moments.cases > moments.ranks + 1)).any())
-
-
-def scatter_of(values: Array, weights: Array) -> tuple[Array, Array]:
-    """The means and the scatter matrix of complete cases, which are columns."""
-    anchor, count = values[:, weights.argmax(), None], len(values)
-    products, is_weighted = np.zeros((count + 1, count + 1)), bool((weights != 1).any())
-    block = np.empty((count + 1, min(len(weights), _ROWS_AT_ONCE)))
-    for span in spans(len(weights), _ROWS_AT_ONCE):
-        own = block[:, : span.stop - span.start]
-        np.subtract(values[:, span], anchor, out=own[:-1])
-        own[-1] = 1
-        if is_weighted:
-            own *= np.sqrt(weights[span])
-        products += own @ own.T
-    shifts = products[-1, :-1] / products[-1, -1]
-    return anchor[:, 0] + shifts, products[:-1, :-1] - np.outer(shifts, products[-1, :-1])

@@ -14,12 +14,12 @@ from bnkit.engine.factors import NOTHING
 from bnkit.errors import ImpossibleEvidenceError
 from bnkit.inference.discrete import rows as discrete
 from bnkit.inference.discrete.posterior import log_joint_of
-from bnkit.inference.gaussian.kernels.blocks import BELOW, HIDDEN
+from bnkit.inference.gaussian.kernels.blocks import BELOW, HIDDEN, UNUSED
 from bnkit.inference.gaussian.ledger import AllMoments, Ledger
 from bnkit.inference.gaussian.mixture import Mixture
 from bnkit.inference.gaussian.sampling import sample_blocks
 from bnkit.inference.gaussian.solver import MixedSolver
-from bnkit.inference.gaussian.versions import Rows, Versions, log_shares, split
+from bnkit.inference.gaussian.versions import Rows, Versions, log_shares, solve_versions, split
 from bnkit.runtime.arrays import Array
 
 
@@ -168,7 +168,10 @@ def expectations(
         if len(versions.cases) > len(shares):
             logs, totals = versions.weigh(versions.solve())
             shares = shares[versions.cases] * np.exp(logs)
-        answers, logs = versions.solve(weights=shares, sums=sums), np.zeros(len(shares))
+        answers = solve_versions(
+            solver, versions.seen, NOTHING, UNUSED, None, shares, sums, totals is None
+        )
+        logs = np.zeros(len(shares))
         if not solver.is_pure:
             kept = np.flatnonzero(shares > 0)
             codes = (

@@ -8,9 +8,10 @@ import numpy as np
 
 from bnkit.engine.factors import FREE, NOTHING, starts
 from bnkit.inference.discrete import rows as discrete
-from bnkit.inference.gaussian.kernels.blocks import HIDDEN, UNUSED
+from bnkit.inference.gaussian.kernels.blocks import HIDDEN, UNUSED, Seen
 from bnkit.inference.gaussian.kernels.many_cases import Answers, Batch, solve_cases
 from bnkit.inference.gaussian.kernels.one_case import TERMS_OF_AN_EQUATION
+from bnkit.inference.gaussian.kernels.seen import add_densities, add_seen
 from bnkit.inference.gaussian.kernels.sums import NO_SUMS, Sums
 from bnkit.inference.gaussian.solver import MixedSolver, overflow
 from bnkit.model.evidence import Findings, findings_of
@@ -21,6 +22,7 @@ from bnkit.runtime.threads import in_parallel
 MOST_VERSIONS = 512  # of one row; past that, its blocks are quicker apart
 _FEWEST_CELLS, _MOST_CELLS = 30_000, 500_000  # of a thread's turn: nodes times versions
 _TURNS = 4
+_SHORT = 32
 _NO_WEIGHTS = np.empty(0)
 
 
@@ -45,21 +47,24 @@ class Versions:
     def __init__(
         self, solver: MixedSolver, table: Rows, rows: Array, spread: dict[int, Array], leading: int
     ) -> None:
-        self._solver, self._values, self.rows = solver, table.values, rows
+        self.solver, self.rows = solver, rows
         sizes = {n: np.where(own[rows], solver.sizes[n], 1) for n, own in spread.items()}
         counts, within_group = np.ones((2, len(rows)), np.int64)
         for at, size in enumerate(sizes.values()):
             counts *= size
             within_group *= size if at >= leading else 1
         self.starts, self.cases = starts(counts), np.repeat(np.arange(len(rows)), counts)
-        self._group_sizes, self._sources = (within_group, counts), rows[self.cases]
+        self._group_sizes, sources = (within_group, counts), np.repeat(rows, counts)
         self.codes = np.full((len(table.codes), len(self.cases)), FREE, np.int16)
         for node in solver.discrete:
-            np.take(table.codes[node], self._sources, out=self.codes[node], mode="wrap")
-        rest = np.arange(len(self.cases)) - self.starts[self.cases] if sizes else NOTHING
-        for node in reversed(sizes):
-            rest, states = np.divmod(rest, sizes[node][self.cases])
-            np.copyto(self.codes[node], states, "unsafe", spread[node][self._sources])
+            np.take(table.codes[node], sources, out=self.codes[node], mode="wrap")
+        self.seen = Seen(table.values, sources, self.codes)
+        rest = np.arange(len(sources)) - self.starts[self.cases] if sizes else NOTHING
+        for at, node in reversed(list(enumerate(sizes))):
+            states = rest
+            if at:
+                rest, states = np.divmod(rest, sizes[node][self.cases])
+            np.copyto(self.codes[node], states, "unsafe", spread[node][sources])
 
     @cached_property
     def groups(self) -> Array:
@@ -72,11 +77,8 @@ class Versions:
         wanted: Array = NOTHING,
         role: int = UNUSED,
         random: np.random.Generator | None = None,
-        weights: Array = _NO_WEIGHTS,
-        sums: Sums = NO_SUMS,
     ) -> Answers:
-        cases = Cases(self._values, self._sources, self.codes)
-        return solve_versions(self._solver, cases, wanted, role, random, weights, sums)
+        return solve_versions(self.solver, self.seen, wanted, role, random)
 
     def weigh(self, answers: Answers, log_priors: Array | None = None) -> tuple[Array, Array]:
         """The log of each version's share of its row, and each row's log density.
@@ -84,7 +86,7 @@ class Versions:
         A point mass that is met outweighs any density.
         """
         logs, points = answers.fits
-        if log_priors is not None or not self._solver.is_pure:
+        if log_priors is not None or not self.solver.is_pure:
             own = log_priors if log_priors is not None else self._log_priors
             logs = logs + own
         if len(logs) == len(self.rows):
@@ -97,34 +99,36 @@ class Versions:
 
     @cached_property
     def _log_priors(self) -> Array:
-        return discrete.score(self._solver, self.codes, None)[1]
-
-
-class Cases(NamedTuple):
-    values: Array  # (continuous nodes, cases)
-    sources: Array  # (versions,) the case of each
-    codes: Array  # (nodes, versions)
+        return discrete.score(self.solver, self.codes, None)[1]
 
 
 def solve_versions(
     solver: MixedSolver,
-    cases: Cases,
+    seen: Seen,
     wanted: Array,
     role: int,
     random: np.random.Generator | None = None,
     weights: Array = _NO_WEIGHTS,
     sums: Sums = NO_SUMS,
+    needs_fits: bool = True,
 ) -> Answers:
     """The `wanted` continuous nodes have this role. With `random`, their means are draws."""
-    count, nodes = len(cases.sources), len(cases.values)
+    count, nodes = len(seen.cases), len(seen.values)
     asked = np.zeros(nodes, np.int64)
     asked[wanted] = role
     noise = random.standard_normal((count, nodes)) if random else np.empty((count, 0))
     variances = np.empty((len(wanted) if role == HIDDEN else 0, count))
     answers = Answers(np.zeros((2, count)), wanted, np.empty((len(wanted), count)), variances)
-    batch = Batch(cases.values, cases.sources, cases.codes, asked, noise, weights)
-    run = solve_cases.sized(count * (TERMS_OF_AN_EQUATION * nodes + solver.equations.fill))
-    run(solver.equations, batch, answers, sums)
+    equations, terms = solver.equations, count * TERMS_OF_AN_EQUATION * nodes
+    if len(wanted) or (
+        count and np.isnan(seen.values[:, seen.cases[0] : seen.cases[-1] + 1].min())
+    ):
+        run = solve_cases.sized(terms + count * equations.fill)
+        run(equations, Batch(seen, asked, noise, weights), answers, sums)
+    if needs_fits:
+        add_densities.sized(terms / 4)(equations, seen, answers.fits)
+    if len(weights):
+        add_seen.sized(terms / 2)(equations.wiring, equations.numbers, seen, weights, sums)
     if not all(
         part.max(initial=0) < np.inf for part in (answers.fits[0], answers.means, variances)
     ):
@@ -134,7 +138,14 @@ def solve_versions(
 
 def log_shares(logs: Array, ends: Array) -> tuple[Array, Array]:
     """Each as a share of its stretch, and the log of each stretch's sum."""
-    lengths, tops = np.diff(ends), np.maximum.reduceat(logs, ends[:-1])
+    lengths = np.diff(ends)
+    if lengths[0] <= _SHORT and (lengths == lengths[0]).all():  # reduceat is slow on these
+        columns = logs.reshape(-1, lengths[0]).T.copy()
+        tops = columns.max(axis=0)
+        columns -= np.where(tops > -np.inf, tops, 0)
+        sums = np.log(np.maximum(np.exp(columns).sum(axis=0), 1))
+        return (columns - sums).T.ravel(), tops + sums
+    tops = np.maximum.reduceat(logs, ends[:-1])
     shifted = logs - np.repeat(np.where(tops > -np.inf, tops, 0), lengths)
     sums = np.log(np.maximum(np.add.reduceat(np.exp(shifted), ends[:-1]), 1))
     return shifted - np.repeat(sums, lengths), tops + sums
@@ -160,7 +171,6 @@ def split(
     cells = np.cumsum(counts[easy]) * (len(table.codes) + solver.equations.fill // 20)
     if len(easy):
         turn = min(max(cells[-1] / _TURNS + 1, _FEWEST_CELLS), _MOST_CELLS)
-        solve_cases.sized(cells[-1] * TERMS_OF_AN_EQUATION)
         turns = np.split(easy, np.unique(np.searchsorted(cells, np.arange(turn, cells[-1], turn))))
 
         def take_turn(rows: Array) -> None:

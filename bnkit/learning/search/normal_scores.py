@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnkit.engine.factors import starts
-from bnkit.inference.gaussian.ledger import scatter_of
+from bnkit.inference.gaussian.scatter import scatter_of
 from bnkit.learning.search.scores import Scorer
 from bnkit.model.moments import ratio, roots_of
 from bnkit.runtime.arrays import Array
@@ -61,11 +61,12 @@ class MixedScorer(Scorer):
             np.full(len(self.sizes) + 1, -np.inf),
         )
         groups, penalty = self._groups(switches), self._scoring.penalty * rows
-        left, with_each = _residuals(groups.scatters, columns)
         floor, count = self._floors[columns[-1]], len(columns)
-        scores[-1] = _fits(left[:, None], groups.cases, count, floor)[0, 0] - penalty * (count + 1)
+        left = np.empty((len(groups.cases), len(self.places) + 1))
+        _residuals.sized(left.size * count * (count + 4))(groups.scatters, np.array(columns), left)
+        scores[-1] = _fits(left[:, -1:], groups.cases, count, floor)[0, 0] - penalty * (count + 1)
         if with_candidates:
-            fits = _fits(with_each, groups.cases, count + 1, floor)[0]
+            fits = _fits(left[:, :-1], groups.cases, count + 1, floor)[0]
             scores[self._positions] = fits - penalty * (count + 2)
             most = min(self._cases / (count + 1), _MOST_KEPT_CELLS / len(self.places) ** 2) / rows
             if others := [n for n in self._discrete if n not in switches and self.sizes[n] <= most]:
@@ -129,17 +130,33 @@ def _sum_by_states(
                 sums[cell, term] += products[term]
 
 
-def _residuals(scatters: Array, columns: list[int]) -> tuple[Array, Array]:
-    """The scatter that the other columns leave of the last; and with each node as one more."""
-    whole, block = scatters.diagonal(0, 1, 2), scatters[:, columns]
-    left, least = whole.copy(), _COLLINEAR * whole
-    for at, column in enumerate(columns[:-1]):
-        pivots = left[:, column, None]
-        row = block[:, at] / np.sqrt(np.where(pivots > least[:, column, None], pivots, np.inf))
-        block[:, at + 1 :] -= row[:, columns[at + 1 :], None] * row[:, None]
-        left -= row * row
-    own = left[:, columns[-1]]
-    return own, own[:, None] - block[:, -1] ** 2 / np.where(left > least, left, np.inf)
+@partial(Kernel, vectorised=True, same_types=True)
+def _residuals(scatters: Array, columns: Array, found: Array) -> None:
+    """The scatter that the other columns leave of the last, with each node as one more, and as it is."""
+    block, left = np.empty((len(columns), scatters.shape[1])), np.empty(scatters.shape[1])
+    for group in range(len(scatters)):
+        whole = scatters[group]
+        for node in range(len(left)):
+            left[node] = whole[node, node]
+        for at in range(len(columns)):
+            column, row = columns[at], block[at]
+            for node in range(len(left)):
+                row[node] = whole[column, node]
+            for earlier in range(at):
+                factor = block[earlier, column]
+                for node in range(len(left)):
+                    row[node] -= factor * block[earlier, node]
+            if at < len(columns) - 1:
+                is_free = left[column] > _COLLINEAR * whole[column, column]
+                scale = 1 / math.sqrt(left[column]) if is_free else 0.0
+                for node in range(len(left)):
+                    row[node] *= scale
+                    left[node] -= row[node] * row[node]
+        own, shared = left[columns[len(columns) - 1]], block[len(columns) - 1]
+        for node in range(len(left)):
+            is_free = left[node] > _COLLINEAR * whole[node, node]
+            found[group, node] = own - shared[node] * shared[node] / left[node] if is_free else own
+        found[group, len(left)] = own
 
 
 def _fits(

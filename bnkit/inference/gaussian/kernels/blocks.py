@@ -20,6 +20,14 @@ HIDDEN = 2
 OBSERVED = 3
 
 
+class Seen(NamedTuple):
+    """Cases, each in one or more versions. A version gives a state to each switch that matters."""
+
+    values: Array  # (continuous nodes, cases) NaN where it is not observed
+    cases: Array  # (versions,) which case each is of, in rising order
+    codes: Array  # (nodes, versions)
+
+
 class Blocks(NamedTuple):
     """Each array is by node, unless it says otherwise."""
 
@@ -58,9 +66,14 @@ def new_blocks(equations: Equations) -> Blocks:
 
 
 @in_place
-def find_blocks(equations: Equations, values: Array, asked: Array, blocks: Blocks) -> int:
-    """`values` is NaN where a node is not observed. Returns the number of blocks."""
-    _assign_roles(equations, values, asked, blocks)
+def find_blocks(
+    equations: Equations, values: Array, asked: Array, blocks: Blocks, only_hidden: bool
+) -> int:
+    """`values` is NaN where a node is not observed. Returns the number of blocks.
+
+    `only_hidden` leaves out the equations whose nodes are all observed.
+    """
+    _assign_roles(equations, values, asked, blocks, only_hidden)
     used = 0
     for node in equations.order:
         blocks.link_start[node] = used
@@ -71,7 +84,9 @@ def find_blocks(equations: Equations, values: Array, asked: Array, blocks: Block
 
 
 @inlined
-def _assign_roles(equations: Equations, values: Array, asked: Array, blocks: Blocks) -> None:
+def _assign_roles(
+    equations: Equations, values: Array, asked: Array, blocks: Blocks, only_hidden: bool
+) -> None:
     wiring, roles, ranks = equations.wiring, blocks.roles, equations.ranks
     for node in range(len(values)):
         roles[node] = OBSERVED if values[node] == values[node] else asked[node]
@@ -84,7 +99,7 @@ def _assign_roles(equations: Equations, values: Array, asked: Array, blocks: Blo
             roles[parent] = max(roles[parent], needed)
             if roles[parent] == HIDDEN and (lead == NONE or ranks[parent] < ranks[lead]):
                 lead = parent
-        if needed == HIDDEN:
+        if needed == HIDDEN and not (only_hidden and lead == NONE):
             lead = node if lead == NONE else lead
             blocks.next_equation[node] = blocks.first_equation[lead]
             blocks.first_equation[lead] = node

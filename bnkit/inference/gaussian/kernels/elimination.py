@@ -75,12 +75,18 @@ def eliminate(
                 log_density -= side * side / 2
             elif firmness != _EMPTY:
                 points += 1
-                log_density -= 0.0 if abs(side) <= _ROUNDING * magnitude else math.inf
+                log_density -= point_cost(side, magnitude)
             equation = blocks.next_equation[equation]
         if blocks.roles[node] == HIDDEN:
             log_density -= math.log(abs(solution.pivots[node]))
             log_density += _LOG_ROOT_TAU if solution.firmness[node] == _NOISY else 0.0
     return log_density, points
+
+
+@inlined
+def point_cost(side: float, magnitude: float) -> float:
+    """What a residual without noise takes from the log density."""
+    return 0.0 if abs(side) <= _ROUNDING * magnitude else math.inf
 
 
 @inlined

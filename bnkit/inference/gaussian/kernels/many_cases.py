@@ -1,4 +1,4 @@
-"""Many cases, each in one or more versions. A version gives a state to each switch that matters."""
+"""Many cases: the blocks of hidden nodes in each version. `seen` has the other equations."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from bnkit.inference.gaussian.equations import Equations
 from bnkit.inference.gaussian.kernels.blocks import (
     HIDDEN,
     OBSERVED,
+    Seen,
     find_blocks,
     new_blocks,
     row_of,
@@ -25,9 +26,7 @@ from bnkit.runtime.compiling import Kernel
 
 
 class Batch(NamedTuple):
-    values: Array  # (continuous nodes, cases) NaN where it is not observed
-    cases: Array  # (versions,) which case each is of, in rising order
-    codes: Array  # (nodes, versions)
+    seen: Seen
     asked: Array  # (continuous nodes,) BELOW for a mean or a draw, HIDDEN for a variance too
     noise: Array  # (versions, continuous nodes) standard normal numbers, to draw; or no columns
     weights: Array  # (versions,) to add to the sums by; or empty
@@ -46,17 +45,17 @@ def _solve_cases(equations: Equations, batch: Batch, answers: Answers, sums: Sum
     blocks, solution = new_blocks(equations), new_solution(equations)
     values, stop, log_density, points = solution.means, -1, 0.0, 0
     rows, case = np.zeros(len(values), np.int64), -1
-    for version in range(len(batch.cases)):
+    for version in range(len(batch.seen.cases)):
         if len(batch.weights) and not batch.weights[version] > 0:
             continue
-        states, noise, is_new = batch.codes[:, version], batch.noise[version], False
-        if batch.cases[version] != case:
-            case, is_new, has_other_gaps = batch.cases[version], True, stop < 0
+        states, noise, is_new = batch.seen.codes[:, version], batch.noise[version], False
+        if batch.seen.cases[version] != case:
+            case, is_new, has_other_gaps = batch.seen.cases[version], True, stop < 0
             for node in range(len(values)):
-                values[node] = batch.values[node, case]
+                values[node] = batch.seen.values[node, case]
                 has_other_gaps |= (values[node] == values[node]) != (blocks.roles[node] == OBSERVED)
             if has_other_gaps:
-                stop = blocks.block_start[find_blocks(equations, values, batch.asked, blocks)]
+                stop = blocks.block_start[find_blocks(equations, values, batch.asked, blocks, True)]
         # Draws come from one case, and often from the same rows.
         for node in range(len(noise)):
             row = row_of(equations.wiring, node, states) if blocks.roles[node] >= HIDDEN else 0

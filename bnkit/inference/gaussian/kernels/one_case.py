@@ -96,7 +96,7 @@ def _solve_case(
     equations: Equations, case: Case, most_terms: float, most_cells: float, sums: Sums
 ) -> Solved:
     blocks = new_blocks(equations)
-    count = find_blocks(equations, case.values, case.asked, blocks)
+    count = find_blocks(equations, case.values, case.asked, blocks, False)
     outline, cost = _outline(equations, case, blocks, count)
     starts, switches, places = outline
     components = starts[len(starts) - 1, 1]

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnkit.inference.gaussian.equations import Equations, Wiring
+from bnkit.inference.gaussian.equations import Equations
 from bnkit.inference.gaussian.kernels.blocks import HIDDEN, NONE, Blocks, numbers_at, row_of
 from bnkit.inference.gaussian.kernels.elimination import Solution, covariance_of
 from bnkit.runtime.arrays import Array
-from bnkit.runtime.compiling import Kernel, in_place, inlined
+from bnkit.runtime.compiling import in_place, inlined
 
 
 class Sums(NamedTuple):
-    starts: Array  # (nodes,) of each one's records; NONE for a node that is not summed
+    starts: Array  # (nodes,) of each one's records
     widths: Array  # (nodes,) the columns of its records, of which it fills the last
     records: Array
     case: Array  # room for one
@@ -26,44 +26,25 @@ NO_SUMS = Sums(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.emp
 
 
 @inlined
-def _add_case(
-    wiring: Wiring, numbers: Array, node: int, row: int, values: Array, weight: float, sums: Sums
-) -> int:
-    """By Welford's update, unless a value is missing. Returns where the node's own scatter starts."""
-    first, slopes, case = wiring.parent_start[node], numbers_at(wiring, node, row) + 1, sums.case
-    count, residual = wiring.parent_start[node + 1] - first, values[node]
-    for at in range(count):
-        case[at] = values[wiring.parents[first + at]]
-        residual -= numbers[slopes + at] * case[at]
-    if residual != residual:
-        return NONE
-    case[count], records, width = residual, sums.records, sums.widths[node]
-    record, skipped = sums.starts[node] + row * (1 + width * (width + 2)), width - count - 1
-    anchor, scatter = record + 1 + skipped, record + 1 + width * (2 + skipped) + skipped
-    before = records[record]
-    records[record], share = before + weight, weight / (before + weight)
-    for at in range(count + 1):
+def add_case(sums: Sums, node: int, row: int, columns: int, weight: float) -> int:
+    """The one in `sums.case`, by Welford's update. Returns where the node's own scatter starts."""
+    case, width = sums.case, sums.widths[node]
+    record, skipped = sums.starts[node] + row * (1 + width * (width + 2)), width - columns
+    scatter = record + 1 + width * (2 + skipped) + skipped
+    records, anchor = sums.records, record + 1 + skipped
+    before = records[np.uint64(record)]
+    records[np.uint64(record)], share = before + weight, weight / (before + weight)
+    for at in range(columns):
+        first, mean = np.uint64(anchor + at), np.uint64(anchor + width + at)
         if before == 0:
-            records[anchor + at] = case[at]
-        case[at] = case[at] - records[anchor + at] - records[anchor + width + at]
-        records[anchor + width + at] += share * case[at]
-    for one in range(count + 1):
-        for other in range(one, count + 1):
-            records[scatter + one * width + other] += before * share * case[one] * case[other]
+            records[first] = case[at]
+        gap = case[at] = case[at] - records[first] - records[mean]
+        records[mean] += share * gap
+        for earlier in range(at + 1):
+            records[np.uint64(scatter + earlier * width + at)] += (
+                before * share * gap * case[earlier]
+            )
     return scatter
-
-
-@Kernel
-def add_seen(
-    wiring: Wiring, numbers: Array, codes: Array, values: Array, weights: Array, sums: Sums
-) -> None:
-    """Each node's family, from the cases that show all of it. The cases are columns."""
-    for case in range(len(weights)):
-        states, own = codes[:, case], values[:, case]
-        for node in range(len(own) if weights[case] > 0 else 0):
-            row = row_of(wiring, node, states) if sums.starts[node] != NONE else NONE
-            if row != NONE:
-                _add_case(wiring, numbers, node, row, own, weights[case], sums)
 
 
 @in_place
@@ -82,11 +63,15 @@ def add_expected(
         lead = blocks.sequence[place]
         node = blocks.first_equation[lead]
         while node != NONE:
-            if sums.starts[node] != NONE:
-                row = row_of(wiring, node, states)
-                scatter = _add_case(wiring, numbers, node, row, solution.means, weight, sums)
-                if blocks.roles[lead] == HIDDEN and scatter != NONE:
-                    _add_doubt(equations, blocks, (node, row, scatter), solution, weight, sums)
+            row, first = row_of(wiring, node, states), wiring.parent_start[node]
+            count, slopes = wiring.parent_start[node + 1] - first, numbers_at(wiring, node, row) + 1
+            sums.case[count] = solution.means[node]
+            for at in range(count):
+                sums.case[at] = solution.means[wiring.parents[first + at]]
+                sums.case[count] -= numbers[slopes + at] * sums.case[at]
+            scatter = add_case(sums, node, row, count + 1, weight)
+            if blocks.roles[lead] == HIDDEN:
+                _add_doubt(equations, blocks, (node, row, scatter), solution, weight, sums)
             node = blocks.next_equation[node]
 
 
