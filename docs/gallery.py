@@ -19,6 +19,9 @@ asia.do({"bronc": "yes"}).draw(IMAGES / "intervention.png", {"xray": "yes"}, dir
 bnkit.plot_sensitivity(
     asia.sensitivity("lung", "yes", symptoms, change=0.05), IMAGES / "tornado.png", top=8
 )
+waste = bnkit.example("waste")
+waste.draw(IMAGES / "waste.png", {"W": "industrial", "C": -0.9, "L": 1.1}, target="Mout")
+waste.query("Mout").plot(IMAGES / "density.png")
 alarm.draw(IMAGES / "alarm.png", {"BP": "LOW", "HRBP": "HIGH", "SAO2": "LOW"}, target="HYPOVOLEMIA")
 hepar2.draw(IMAGES / "hepar2.png", direction="right")
 hepar2.draw(IMAGES / "focus.png", {"bilirubin": "a88_20"}, focus="Steatosis")

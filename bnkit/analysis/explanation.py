@@ -25,7 +25,9 @@ def bayes_table(lowered: Lowered, findings: Findings, target: int) -> pd.DataFra
     """The prior, the likelihood, their product and the posterior, for each state of the target."""
     node = lowered.model.nodes[target]
     prior = posterior(lowered, Findings({}, {}), [target])
-    log_joint = log_joint_of(lowered, findings, target)
+    given = lowered.given(findings)
+    log_shares = log_joint_of(given, findings, target)
+    log_joint = log_shares + given.log_scale
     log_likelihood = log_joint - np.log(np.where(prior > 0, prior, 1))
     with np.errstate(over="ignore"):  # a density may
         likelihood, joint = np.exp(log_likelihood), np.exp(log_joint)
@@ -33,7 +35,7 @@ def bayes_table(lowered: Lowered, findings: Findings, target: int) -> pd.DataFra
         "prior": prior,
         "likelihood": likelihood,
         "joint": joint,
-        "posterior": np.exp(log_joint - np.logaddexp.reduce(log_joint)),
+        "posterior": np.exp(log_shares - np.logaddexp.reduce(log_shares)),
         "log_likelihood": log_likelihood,
         "log_joint": log_joint,
     }
@@ -41,10 +43,13 @@ def bayes_table(lowered: Lowered, findings: Findings, target: int) -> pd.DataFra
 
 
 def weigh_findings(lowered: Lowered, findings: Findings, target: int, state: int) -> pd.DataFrame:
-    """Each finding is taken away in turn, while the others stay."""
+    """Each finding is taken away in turn, while the others stay. NaN if that is too large to answer."""
 
     def chance_and_log_odds(evidence: Findings) -> tuple[float, float]:
-        log_joint = log_joint_of(lowered, evidence, target)
+        try:
+            log_joint = log_joint_of(lowered.given(evidence), evidence, target)
+        except TooLargeError:
+            return math.nan, math.nan
         against = np.logaddexp.reduce(np.delete(log_joint, state), initial=-np.inf)
         return math.exp(log_joint[state] - np.logaddexp.reduce(log_joint)), float(
             log_joint[state] - against
@@ -58,11 +63,14 @@ def weigh_findings(lowered: Lowered, findings: Findings, target: int, state: int
             if math.isclose(log_odds, other_odds, abs_tol=1e-10)
             else (log_odds - other_odds) / math.log(2)
         )
-        direction = "for" if bits > 0 else "against" if bits < 0 else "neutral"
+        direction = (
+            "for" if bits > 0 else "against" if bits < 0 else "neutral" if bits == 0 else "-"
+        )
         change = chance - without if bits else 0.0
         rows[name] = describe_finding(name, value), direction, without, chance, change, bits
     columns = ["finding", "direction", "without", "with", "change", "bits"]
-    ranked = sorted(rows, key=lambda name: (-round(abs(rows[name][4]), 9), -abs(rows[name][5])))
+    strengths = {name: np.nan_to_num([round(abs(r[4]), 9), abs(r[5])]) for name, r in rows.items()}
+    ranked = sorted(rows, key=lambda name: (-strengths[name]).tolist())
     return pd.DataFrame([rows[name] for name in ranked], pd.Index(ranked, name="node"), columns)
 
 

@@ -1,7 +1,7 @@
 """Expectation-maximisation, for the rows in which a missing cell matters.
 
 The objective is the log-likelihood plus the log of the prior. Each step maximises its expectation,
-so it never falls.
+so it never falls; but for once, when an sd reaches 0 and a density becomes a probability.
 """
 
 import math
@@ -15,6 +15,7 @@ from bnkit.data.streams import Stream
 from bnkit.model.options import Learning
 from bnkit.runtime.progress import report_progress
 
+_ROUNDING = 1e-6
 _TRIAL_ITERATIONS = 30  # each random start gets this many, and the best goes on
 
 
@@ -59,7 +60,8 @@ def run_em(problem: Problem, cases: Stream, options: Learning) -> Run:
             expected = cases.total(problem.expectation(run.parameters))
             objective = expected.log_likelihood + problem.log_prior(run.parameters)
             gain = objective - run.objectives[-1] if run.objectives else math.inf
-            converged = gain <= options.tolerance * problem.scale(objective)
+            scale = problem.scale(objective)
+            converged = -_ROUNDING * scale <= gain <= options.tolerance * scale
             parameters = problem.maximise(expected, run.parameters)
             run = Run(parameters, expected, (*run.objectives, objective), converged)
             report_progress("EM iterations", len(run.objectives))

@@ -20,7 +20,8 @@ MOST_NUMERIC_STATES = 30
 MOST_TEXT_STATES = 1000
 _MOST_FRACTIONAL_STATES = 8
 _KEPT = MOST_TEXT_STATES + 1
-_SKIMMED = 64
+_FEW_CODES = 10
+_SKIMMED = 48
 _NUMBERS_FOR_EACH_STRAY = 20
 _TELLING_COINCIDENCES = 10  # with so many expected, the chance of seeing none is 5e-5
 
@@ -72,9 +73,10 @@ class Survey:
 
     @property
     def could_be_normal(self) -> bool:
-        """A few fractions will do too, if they seldom repeat. A few whole numbers never will."""
-        is_numeric = self.levels is None and not self.words and not self.is_whole
-        return self.is_measurement or (is_numeric and len(self.numerals) > max(self.cases / 2, 1))
+        """In a short table fewer numbers will do, if they seldom repeat."""
+        fewest = max(self.cases / 3, _FEW_CODES) if self.is_whole else max(self.cases / 2, 1)
+        is_numeric = self.levels is None and not self.words
+        return self.is_measurement or (is_numeric and len(self.numerals) > fewest)
 
     @property
     def strays(self) -> list[str]:

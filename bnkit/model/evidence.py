@@ -185,13 +185,17 @@ def scenario_name(model: Model, name: object) -> str:
     return text if text in model.scenarios else alike[0]
 
 
+def no_states(name: str) -> str:
+    return (
+        f"{name} is continuous, so it has no states; its posterior has a mean, an sd, quantile(), "
+        "cdf(), pdf() and components"
+    )
+
+
 def state_code(variable: Variable, value: object) -> int:
     """The position of the state that the value must name."""
     if variable.is_continuous:
-        raise UnknownNameError(
-            f"{variable.name} is continuous, so it has no states; its posterior has a mean, an sd, "
-            "quantile() and cdf()"
-        )
+        raise UnknownNameError(no_states(variable.name))
     if isinstance(value, Mapping):
         raise EvidenceError(f"name a state of {variable.name} first, and then the evidence")
     code = variable.match(value)

@@ -5,6 +5,7 @@ of 1e-9 of the spread loses its digits.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -65,7 +66,7 @@ class Moments:
         roots = triangle(np.delete(self.roots, column, axis=2))
         return Moments(self.cases, np.delete(self.means, column, axis=1), roots)
 
-    @property
+    @cached_property
     def scatters(self) -> Array:
         """Of each column alone, (rows, columns)."""
         return np.asarray(np.einsum("rhc,rhc->rc", self.roots, self.roots))
@@ -75,7 +76,7 @@ class Moments:
         """The node's scatter that its parents leave."""
         return np.asarray(self.roots[:, -1, -1] ** 2)
 
-    @property
+    @cached_property
     def ranks(self) -> Array:
         """How many slopes the cases determine."""
         return np.asarray(np.count_nonzero(self.roots.diagonal(0, 1, 2)[:, :-1], axis=1))

@@ -69,7 +69,10 @@ def number_of(value: object, decimal: str | None = None) -> float | None:
     """The value as a number, or None if it is not one."""
     if type(value) is not str:
         if isinstance(value, numbers.Real) and not isinstance(value, bool | np.float32):
-            return float(value)
+            try:
+                return float(value)
+            except OverflowError:
+                return -math.inf if value < 0 else math.inf
         # A float32's shortest decimal is the number that was meant.
         value, decimal = label_of(value), decimal if isinstance(value, str) else None
     if decimal != "," and value.isascii() and "_" not in value:

@@ -8,7 +8,7 @@ import numpy as np
 from bnkit.errors import NetworkError, UnknownNameError
 from bnkit.inference.solvers import Solver
 from bnkit.model.display import counted, number_text, probability_text
-from bnkit.model.evidence import Findings
+from bnkit.model.evidence import Findings, no_states
 from bnkit.model.options import require_level
 from bnkit.results.posterior import Posterior
 from bnkit.results.result import Section
@@ -109,10 +109,7 @@ class ContinuousPosterior(Posterior):
         return Section("\n".join(lines), [["", *cells], [self.targets[0], *cells.values()]])
 
     def _no_states(self) -> str:
-        return (
-            f"{self.targets[0]} is continuous, so it has no states; its posterior has a mean, an "
-            "sd, quantile(), cdf(), pdf() and components"
-        )
+        return no_states(self.targets[0])
 
     def __getitem__(self, state: Any) -> float:
         raise UnknownNameError(self._no_states())

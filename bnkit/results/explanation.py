@@ -1,5 +1,6 @@
 """The result of `Network.explain`."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -95,8 +96,9 @@ class Explanation(Result):
     def _weights(self) -> Section:
         rows = [["finding", "direction", "without it", "with it", "change"]]
         for _, row in self.findings.head(MOST_FINDINGS).iterrows():
-            chances = map(probability_text, row[["without", "with"]])
-            rows.append([row["finding"], row["direction"], *chances, f"{row['change']:+.4f}"])
+            cells = [*map(probability_text, row[["without", "with"]]), f"{row['change']:+.4f}"]
+            cells = ["too large", cells[1], "-"] if math.isnan(row["without"]) else cells
+            rows.append([row["finding"], row["direction"], *cells])
         title = f"How each finding moves {self.bayes_table.index.name}={self.state}"
         if len(self.findings) > MOST_FINDINGS:
             title += f" (the {MOST_FINDINGS} strongest)"

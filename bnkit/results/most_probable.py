@@ -3,7 +3,9 @@
 import math
 from typing import Any
 
+from bnkit.engine.planning.plan import JOINT
 from bnkit.errors import listing
+from bnkit.inference.discrete.joint import solve
 from bnkit.inference.solvers import Solver
 from bnkit.model.display import text_of_log
 from bnkit.model.evidence import Findings, conditions
@@ -41,7 +43,8 @@ class MostProbable(Result):
 
     @property
     def log_probability(self) -> float:
-        return min(self._log_joint - self._solver.log_probability(self._findings), 0.0)
+        log_total = solve(self._solver.given(self._findings), self._findings, [], JOINT)[1]
+        return min(self._log_joint - log_total, 0.0)
 
     @property
     def probability(self) -> float:

@@ -122,3 +122,23 @@ def test_reports(run):
 def test_mistakes_get_a_message(run, tmp_path, line, status, message):
     assert message in run(line, status)
     assert not list(tmp_path.iterdir())
+
+
+def test_continuous_nodes(run, tmp_path):
+    found = run("query waste Mout W=industrial C=-0.9 L=1.1 --json")["posterior"]
+    assert (found["mean"], found["sd"]) == approx((4.107667, 0.343772), abs=1e-6)
+    assert "mean 1.5, sd 0.5" in run("query waste --do D=3")
+    assert run("query waste L --do D=mean:3,sd:2 --json")["posterior"]["sd"] == approx(1.25**0.5)
+    assert run("explain waste Mout L=1.1 --json")["findings"]["L"]["direction"] == "down"
+    assert next(iter(run("next waste Mout --json"))) == "D"
+    assert run("show waste L --json")["nodes"]["L"]["table"] == [[3, -0.5, 0.5]]
+    assert "decimal point" in run("query waste B C=1,5", 1)
+    assert "no continuous node" in run("sensitivity waste Mout", 1)
+    run("sample waste -n 400 -o rows.csv --seed 0")
+    run("learn rows.csv -o some.yaml --continuous L,D")
+    some = bnkit.load(tmp_path / "some.yaml")
+    assert [name for name in some if some[name].is_continuous] == ["D", "L"]
+    run("predict some.yaml rows.csv L -o scored.csv --level 0.5")
+    scored = pd.read_csv(tmp_path / "scored.csv")
+    assert scored["L"].between(scored["low_L"], scored["high_L"]).mean() == approx(0.5, abs=0.08)
+    assert run("evaluate waste rows.csv L --json")["rmse"] == approx(0.5, abs=0.05)

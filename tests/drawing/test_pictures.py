@@ -135,3 +135,13 @@ def test_drawing_leaves_pyplot_alone_and_a_small_job_never_compiles():
         subprocess.check_output([sys.executable, "-W", "error", "-c", script], text=True)
         == "set()\n"
     )
+
+
+def test_a_continuous_node_shows_the_mixtures_own_density(tmp_path):
+    waste = bnkit.example("waste")
+    figure = waste.draw(evidence={"W": "industrial", "C": -0.9, "L": 1.1})
+    assert {"4.108 \N{PLUS-MINUS SIGN} 0.344", "= -0.9"} <= set(texts(figure))
+    assert {"intercept", "0.1732"} <= set(texts(waste.draw(view="tables")))
+    values, heights = waste.query("E").plot(tmp_path / "E.png").axes[0].lines[0].get_data()
+    assert np.trapezoid(heights, values) == pytest.approx(1, abs=0.01)  # no narrow peak is missed
+    assert heights.max() == pytest.approx(waste.query("E").pdf(-3.2), rel=0.01)

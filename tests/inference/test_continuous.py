@@ -369,6 +369,7 @@ def test_quantiles_reach_far_into_the_tails(waste):
     [
         (lambda net: net.query("B", {"C": "high"}), "'high' is not a number, and C is continuous"),
         (lambda net: net.query("B", {"C": math.inf}), "inf is not finite"),
+        (lambda net: net.query("B", {"C": 10**400}), "is not finite"),
         (lambda net: net.query("B", {"C": True}), "'true' is not a number"),
         (lambda net: net.query("B", {"C": [1, 2]}), "C is continuous"),
         (lambda net: net.query("B", {"C": bnkit.Between(0, 1)}), "no range"),
@@ -390,3 +391,66 @@ def test_a_number_in_any_form_is_the_same_evidence(waste):
     assert len({waste.query("B", {"C": form})["stable"] for form in forms}) == 1
     for nothing, method in itertools.product((None, math.nan, "NA"), ("exact", "loopy")):
         assert waste.query("B", {"C": nothing}, method)["stable"] == approx(0.85)
+
+
+def by(parent, **rows):
+    lines = {state: {"mean": mean, "sd": sd} for state, (mean, sd) in rows.items()}
+    return {"parents": [parent], "normal": lines}
+
+
+COIN = {"table": {"a": 0.3, "b": 0.7}}
+
+
+def test_a_point_mass_that_is_ruled_out_costs_no_digits():
+    net = network(
+        h={"table": {"a": 0.2, "b": 0.48, "c": 0.32}},
+        d=by("h", a=(0, 0), b=(1, 0.5), c=(2, 1)),
+        k={"formula": "h != 'a'"},
+        u=COIN,
+        f=by("u", a=(0, 1e-9), b=(1, 1)),
+    )
+    evidence = {"d": 0, "k": "yes", "f": 1}
+    assert net.query("h", evidence)["b"] == approx(0.75)
+    assert net.log_probability(evidence) == approx(-3.947692)
+
+
+def test_one_wild_reading_leaves_the_others_their_say(waste):
+    evidence = {"E": -999999.0, "C": -1.0}
+    stable = waste.query("B", {"C": -1.0})["stable"]
+    assert waste.query("B", evidence)["stable"] == approx(stable)
+    assert waste.predict_proba(evidence, "B")["stable"][0] == approx(stable)
+    assert waste.explain("B", evidence).bayes_table["posterior"]["stable"] == approx(stable)
+    assert waste.most_probable(evidence).probability == approx(1 - stable)
+    with pytest.raises(bnkit.ApproximationError):
+        waste.query("B", evidence, "weighting")
+
+
+def test_weighting_knows_of_every_point_mass():
+    rare = {"table": {"a": 0.5, "b": 1e-7, "c": "rest"}}
+    net = network(h=rare, d=by("h", a=(0, 0), b=(5, 0), c=(4, 1)))
+    with pytest.raises(bnkit.ApproximationError, match="point mass"):
+        net.query("h", {"d": 5}, "weighting")
+    for evidence in ({"d": 4.5}, {"d": 5, "h": ["a", "c"]}):
+        assert net.query("h", evidence, "weighting")["c"] == 1
+
+
+def test_rounding_neither_makes_nor_breaks_a_point_mass():
+    for large in (normal(0, 1e6), normal(1e6, 1)):
+        net = network(a=normal(0, 1), b=large, t={"formula": "a + b"}, u={"formula": "t - b"})
+        assert np.isfinite(net.log_likelihood(net.sample(200, seed=1)[["a", "u"]])).all()
+        assert net.probability({"a": 1, "u": 1.000001}) == 0
+    net = network(x=normal(0, 1), y={"formula": "0.1 * x + 0.2 * x - 0.3 * x"})
+    assert net.query("x", {"y": 0}).sd == 1
+    net = network(
+        s=COIN, x=by("s", a=(0.1, 0), b=(0, 0)), y=by("s", a=("3 * x - 0.3", 0), b=(0, 0))
+    )
+    assert net.query("y").cdf(0) == 1 and net.next_observation("s")["bits"]["y"] == 0
+    net = network(s=COIN, t=by("s", a=(1_700_000_000_000, 0), b=(1_700_000_000_001, 0)))
+    assert net.query("s", {"t": 1_700_000_000_001})["b"] == 1
+
+
+def test_explain_passes_over_a_finding_that_keeps_the_question_small():
+    evidence = {"root": 0.0} | {f"x{n}": 0.2 for n in range(30)}
+    why = switched_sum(30).explain("s0", evidence)
+    assert why.findings.index[0] == "x0" and math.isnan(why.findings["without"]["root"])
+    assert why.bayes_table["posterior"]["yes"] == approx(1 / (1 + math.exp(0.3)))

@@ -321,3 +321,48 @@ def test_codes_never_silently_become_normal():
 def test_a_search_refuses_what_makes_no_sense(rows, options, message):
     with pytest.raises(bnkit.BnkitError, match=message):
         bnkit.learn(rows[:200], **options)
+
+
+@pytest.mark.parametrize("missing", [0, 0.1])
+@pytest.mark.parametrize("prior", ["none", "bdeu"])
+def test_a_zero_that_every_class_has_favours_none(prior, missing, compiled):
+    random = np.random.default_rng(0)
+    is_rare, has_plan = random.random((2, 2000)) < [[0.1], [0.3]]
+    data = pd.DataFrame({"C": is_rare, "P": has_plan, "v": has_plan * random.normal(30, 8, 2000)})
+    net = declared(C="", P="", v="CP").fit(
+        data.mask(random.random(data.shape) < missing), prior=prior
+    )
+    assert net.query("C", {"P": False, "v": 0})[True] == approx(net.query("C")[True])
+    assert net.report.converged and bnkit.from_dict(net.to_dict()).compare(net).tables.empty
+
+
+@pytest.mark.parametrize("prior", ["none", "bdeu"])
+def test_constant_and_derived_columns_with_gaps(prior, compiled):
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        a, noise = random.normal(size=(2, 300))
+        full = pd.DataFrame({"a": a, "k": 5.0, "f": 1.8 * a + 32, "z": a + noise})
+        data = full.mask(random.random(full.shape) < 0.15)
+        net = declared(a="", k="a", f="a", z="kaf").fit(data, prior=prior)
+        assert net["z"].table["sd"][0] == approx(noise.std(), rel=0.1)
+        assert net["f"].table.iloc[0].tolist() == approx([32, 1.8, 0], abs=1e-6)
+        assert net.predict(full, "z").to_numpy() == approx(a, abs=0.5)
+
+
+def test_light_cases_do_not_blow_the_sd_up():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"S": np.arange(300) % 3, "x": random.normal(size=300)})
+    data["y"] = data["x"] + data["S"] + random.normal(size=300)
+    for total in (1 - 1e-15, 1 + 1e-15, 2.001, 3 + 1e-9, 6.001):
+        net = declared(S="", x="", y="Sx").fit(data.assign(w=total / 300), weights="w")
+        assert net["y"].table["sd"].between(0.8, 1.6).all()
+    net = declared(x="", y="x").fit(data[:100])
+    for row in range(100, 160):
+        net = net.update(data[row : row + 1], decay=0.5)
+        assert net["y"].table["sd"][0] < 4
+
+
+def test_a_short_wide_table_gets_few_parents(compiled):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 14))).add_prefix("c")
+    net = bnkit.learn(noise, continuous=True)
+    assert max(len(net[name].parents) for name in net) <= 3

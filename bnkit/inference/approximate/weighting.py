@@ -78,6 +78,7 @@ def weighting(
     total, squares = firsts[0].sum(), seconds[0].sum()
     if total == 0:
         raise _nothing_fits(samples)
+    mixtures = weigher.mixtures(parts) if weigher else {}
     effective = total**2 / squares
     if effective < _FEWEST_EFFECTIVE:
         raise ApproximationError(
@@ -96,7 +97,6 @@ def weighting(
         "effective_sample_size": float(effective),
         "log_evidence": float(top + math.log(total / samples)),
     }
-    mixtures = weigher.mixtures(parts) if weigher else {}
     return Estimate("weighting", posteriors, errors, diagnostics, mixtures)
 
 

@@ -1,5 +1,7 @@
 """The joint of a few variables with the evidence, from which come posteriors and probabilities."""
 
+import math
+
 import numpy as np
 
 from bnkit.engine.kernels import questions
@@ -35,9 +37,9 @@ def solve(lowered: Lowered, findings: Findings, asked: list[int], kind: int) -> 
     if log_total == NEEDS_STAGES:
         program = lowered.plans.program(Request(codes, positions, kind))
         log_total = lowered.engine.run(staged.joint, (program, codes, posterior), 0, findings.soft)
-    return posterior, log_total + lowered.log_scale
+    return posterior, log_total if lowered.log_scale > -math.inf else -math.inf
 
 
 def log_probability(lowered: Lowered, findings: Findings) -> float:
-    log_total = solve(lowered, findings, [], JOINT)[1]
+    log_total = solve(lowered, findings, [], JOINT)[1] + lowered.log_scale
     return log_total if findings.soft or findings.numbers else min(log_total, 0.0)

@@ -23,7 +23,7 @@ class Lowered:
     Continuous findings add variables that are always observed, and a factor to every probability.
     """
 
-    log_scale = 0.0  # of that factor
+    log_scale = 0.0  # of that factor. Only `log_probability` adds it, as it could drown the rest
 
     def __init__(self, model: Model) -> None:
         self.model = model

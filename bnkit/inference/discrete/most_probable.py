@@ -43,7 +43,7 @@ def most_probable(
         states, log_best = _marginal_map(lowered, findings, codes, asked)
     if log_best == -math.inf:
         raise impossible(lowered, findings)
-    return states, log_best + lowered.log_scale
+    return states, log_best
 
 
 def _eliminate(
@@ -83,7 +83,7 @@ def _from_joint(
     joint, log_total = solve(lowered, findings, asked.tolist(), JOINT)
     if log_total > -math.inf:
         codes[asked] = np.unravel_index(joint.argmax(), lowered.factors.sizes[asked])
-        log_total += math.log(joint.max()) - lowered.log_scale
+        log_total += math.log(joint.max())
     return codes, log_total
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from bnkit.engine.kernels import questions
 from bnkit.engine.planning.plan import JOINT, POSTERIOR
 from bnkit.inference.discrete.conflicts import impossible
-from bnkit.inference.discrete.joint import log_probability, solve
+from bnkit.inference.discrete.joint import solve
 from bnkit.inference.discrete.lowering import Lowered
 from bnkit.model.evidence import Findings
 from bnkit.runtime.arrays import Array
@@ -31,9 +31,8 @@ def posterior(lowered: Lowered, findings: Findings, targets: list[int]) -> Array
     return probabilities
 
 
-def log_joint_of(solver: Lowered, findings: Findings, target: int) -> Array:
-    """log P(state, evidence) for each state of the target, however far apart they are."""
-    lowered = solver.given(findings)
+def log_joint_of(lowered: Lowered, findings: Findings, target: int) -> Array:
+    """log P(state, evidence) for each state of the target, however far apart; less `log_scale`."""
     softened = lowered.soften(findings, [target])
     belief, log_total = solve(lowered, softened, [target], JOINT)
     if log_total == -math.inf:
@@ -43,5 +42,5 @@ def log_joint_of(solver: Lowered, findings: Findings, target: int) -> Array:
     for state in np.flatnonzero(belief < TINY):
         alone = softened.soft | {target: weights * (np.arange(len(belief)) == state)}
         own = replace(softened, soft=alone)
-        log_joint[state] = log_probability(lowered, own) if weights[state] else -math.inf
+        log_joint[state] = solve(lowered, own, [], JOINT)[1] if weights[state] else -math.inf
     return np.asarray(log_joint)

@@ -3,11 +3,12 @@
 import copy
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bnkit.engine.factors import starts
+from bnkit.errors import EvidenceError
 from bnkit.inference.discrete import rows
 from bnkit.inference.discrete.joint import log_probability
 from bnkit.inference.discrete.lowering import Lowered
@@ -23,6 +24,21 @@ if TYPE_CHECKING:
 
 Switches = tuple[int, ...]
 _CERTAIN = np.ones(1)
+_MOST_PENALTY = 1e10
+
+
+class _Tables(NamedTuple):
+    switches: tuple[Switches, ...]
+    ends: Array  # of each table's cells
+    logs: Array
+    shortfalls: Array  # how many fewer point masses a cell meets than its blocks could
+    log_scale: float
+
+
+def _tops(cells: Array, ends: Array) -> tuple[Array, Array]:
+    """The highest of each stretch: once, and for each of its cells."""
+    tops = np.maximum.reduceat(cells, ends[:-1])
+    return tops, tops.repeat(ends[1:] - ends[:-1])
 
 
 class Conditioned:
@@ -43,56 +59,78 @@ class Conditioned:
         return [tuple(flat[start:end].tolist()) for start, end in zip(ends, ends[1:], strict=False)]
 
     @cached_property
-    def _fits(self) -> dict[Switches, Array]:
-        """Blocks with the same switches share a table."""
-        fits: dict[Switches, Array] = {}
-        ends = self.solved.outline.starts[:, 1].tolist()
-        for switches, start, end in zip(self.switches, ends, ends[1:], strict=False):
-            fits[switches] = fits.get(switches, 0) + self.solved.fits[start:end]
-        return fits
+    def _tables(self) -> _Tables:
+        """Blocks with the same switches share one. Each is scaled first, lest one drown another."""
+        ends, (logs, points) = self.solved.outline.starts[:, 1], self.solved.fits.T
+        points = np.where(logs > -math.inf, points, -1)
+        shortfalls = _tops(points, ends)[1] - points
+        tops, each_top = _tops(np.where(shortfalls > 0, -math.inf, logs), ends)
+        fits = np.array([logs - np.where(each_top > -math.inf, each_top, 0), shortfalls])
+        by_switches: dict[Switches, Array] = {}
+        for switches, start, end in zip(
+            self.switches, ends.tolist(), ends[1:].tolist(), strict=False
+        ):
+            by_switches[switches] = by_switches.get(switches, 0) + fits[:, start:end]
+        if len(by_switches) < len(self.switches):
+            fits, ends = (
+                np.hstack(list(by_switches.values())),
+                starts([f.shape[1] for f in by_switches.values()]),
+            )
+        return _Tables(tuple(by_switches), ends, fits[0], fits[1], float(tops.sum()))
 
     @cached_property
     def lowered(self) -> Lowered:
         """Any question about the discrete nodes can be put to it, with the same findings.
 
-        A point mass that is met outweighs any density. So each table keeps only the components that
-        meet most, unless the discrete nodes rule those out.
+        A point mass that is met outweighs any density. So each block keeps only the components that
+        meet most, unless those rule each other out.
         """
         if not self.is_mixed:
-            return self._with_tables(np.empty(0), 0.0)
-        logs, points = np.concatenate(list(self._fits.values())).T
-        firsts = starts([len(fits) for fits in self._fits.values()])
-        points = np.where(logs > -math.inf, points, -1)
-        shortfalls = np.repeat(np.maximum.reduceat(points, firsts[:-1]), np.diff(firsts)) - points
-        lowered = self._with_tables(np.where(shortfalls > 0, -math.inf, logs), 0.0)
-        is_outweighed = (shortfalls > 0) & (points >= 0)
+            return self._twin(0.0)
+        _, _, logs, shortfalls, log_scale = self._tables
+        lowered = self._with_tables(np.where(shortfalls > 0, -math.inf, logs), log_scale)
+        is_outweighed = (shortfalls > 0) & (logs > -math.inf)
         if not is_outweighed.any() or log_probability(lowered, self.findings) > -math.inf:
             return lowered
-        penalty = 4 * self._widest_log(logs, firsts)
-        logs = logs - penalty * shortfalls
-        log_total = log_probability(self._with_tables(logs, 0.0), self.findings)
-        lacking = round(-log_total / penalty) if log_total > -math.inf else 0
-        return self._with_tables(logs, lacking * penalty)
+        return self._with_least_shortfall()
 
-    def _widest_log(self, logs: Array, firsts: Array) -> float:
-        """More than the log of any possible case's probability can differ from 0."""
-        sizes = np.abs(np.where(logs > -math.inf, logs, 0))
-        weights = np.concatenate([[1.0], *self.findings.soft.values()])
-        others = np.abs(np.log(np.append(self.solver.factors.floors, weights[weights > 0]))).sum()
-        total = np.maximum.reduceat(sizes, firsts[:-1]).sum() + abs(self.solved.log_density)
-        return float(min(total, 1e300) + others + 500)
+    def _with_least_shortfall(self) -> Lowered:
+        """Each point mass that is missed costs a penalty, which is raised until no more are than must be."""
+        _, _, logs, shortfalls, log_scale = self._tables
+        weights = np.concatenate([self.solver.factors.floors, *self.findings.soft.values()])
+        penalty = 4 * float(np.abs(np.log(weights[weights > 0])).sum() + 100)
+
+        def missed(lowered: Lowered) -> float:
+            counts = rows.expected_counts_of(lowered, self.findings)[0]
+            return float(counts[-len(logs) :] @ shortfalls)
+
+        possible = np.where(logs > -math.inf, 0, logs)
+        least = round(missed(self._with_tables(possible - penalty * shortfalls, 0.0)))
+        logs = np.where(shortfalls > least, -math.inf, logs)
+        while penalty < _MOST_PENALTY:
+            lowered = self._with_tables(logs - penalty * shortfalls, log_scale + penalty * least)
+            if missed(lowered) < least + 1e-14 * penalty * (least + 1):
+                return lowered
+            penalty *= 4
+        raise EvidenceError(
+            "the findings meet point masses that rule each other out, and are otherwise too far "
+            "from what the network expects for a double to weigh them; check them"
+        )
+
+    def _twin(self, log_scale: float) -> Lowered:
+        twin = copy.copy(self.solver)
+        twin.origin, twin.log_scale = self.solver, log_scale + self.solved.log_density
+        return twin
 
     def _with_tables(self, logs: Array, log_scale: float) -> Lowered:
-        solver = self.solver
-        twin = copy.copy(solver)
-        twin.origin, twin.log_scale = solver, log_scale + self.solved.log_density
-        if not len(logs):
-            return twin
-        firsts = starts([len(fits) for fits in self._fits.values()])
-        tops = np.maximum.reduceat(logs, firsts[:-1])
-        twin.log_scale += float(tops.sum())
-        logs = logs - np.repeat(np.where(tops > -math.inf, tops, 0), np.diff(firsts))
-        twin.use(solver.engine_for(tuple(self._fits)).with_last_tables(logs), observed=len(tops))
+        tops, each_top = _tops(logs, self._tables.ends)
+        twin, engine = (
+            self._twin(log_scale + float(tops.sum())),
+            self.solver.engine_for(self._tables.switches),
+        )
+        twin.use(
+            engine.with_last_tables(logs - np.where(each_top > -math.inf, each_top, 0)), len(tops)
+        )
         return twin
 
     def weights_of(self, switches: Switches) -> Array:
@@ -102,17 +140,19 @@ class Conditioned:
 
     def weigh_all(self, marginals: Array) -> None:
         """Every block's weights at once, given the posteriors of all nodes."""
-        for switches in self._fits:
+        for switches in self.switches:
             if len(switches) == 1:
                 self._weights[switches] = marginals[self.solver.states_of[switches[0]]]
-        if self._fits.keys() - self._weights.keys():
+        if set(self.switches) - self._weights.keys():
             self.expected_counts()
 
     def expected_counts(self) -> tuple[Array, float]:
         """Laid out like the network's own tables, and the log density. It weighs every block too."""
         counts, log_total = rows.expected_counts_of(self.lowered, self.findings)
         firsts = self.lowered.factors.table_start[self.solver.size :]
-        for switches, start, end in zip(self._fits, firsts, firsts[1:], strict=False):
+        for switches, start, end in zip(
+            dict.fromkeys(self.switches), firsts, firsts[1:], strict=False
+        ):
             self._weights[switches] = counts[start:end]
         return counts[: firsts[0]], log_total
 

@@ -33,6 +33,7 @@ class Equations(NamedTuple):
     wiring: Wiring
     numbers: Array
     log_norms: Array  # for each row, the log of what its density is divided by; 0 with no noise
+    reaches: Array  # (nodes,) how large its own intercept and noise can make it
     downwards: Array  # the nodes, parents first
     depths: Array  # each node's place in that
     order: Array  # the nodes, as they are eliminated
@@ -71,7 +72,7 @@ def equations_of(model: Model, tables: Sequence[Array]) -> Equations:
         wiring.parent_start.tolist(),
     )
     numbers = np.concatenate([table.ravel() for table in tables])
-    is_exact = np.logical_or.reduceat(_sds(wiring, numbers) == 0, wiring.row_start[:-1])
+    is_exact = np.logical_or.reduceat(numbers[_row_ends(wiring) - 1] == 0, wiring.row_start[:-1])
     parents = [flat[start:end] for start, end in zip(ends, ends[1:], strict=False)]
     order, fill = elimination_order(parents, is_exact.tolist(), depths.tolist())
     if (cells := _NUMBERS_OF_A_LINK * fill) > cell_limit():
@@ -80,18 +81,19 @@ def equations_of(model: Model, tables: Sequence[Array]) -> Equations:
             f"over the limit of {describe_cells(cell_limit())}; {HOW_TO_RAISE}"
         )
     shape = downwards, depths, np.array(order, np.int64), np.argsort(order), fill
-    return with_numbers(Equations(wiring, numbers, numbers, *shape), numbers)
+    return with_numbers(Equations(wiring, numbers, numbers, numbers, *shape), numbers)
 
 
 def with_numbers(equations: Equations, numbers: Array) -> Equations:
-    sds = _sds(equations.wiring, numbers)
+    ends = _row_ends(equations.wiring)
+    intercepts, sds = numbers[np.append(0, ends[:-1])], numbers[ends - 1]
     log_norms = np.log(np.where(sds > 0, sds * math.sqrt(math.tau), 1))
-    return equations._replace(numbers=numbers, log_norms=log_norms)
+    reaches = np.maximum.reduceat(np.abs(intercepts) + 4 * sds, equations.wiring.row_start[:-1])
+    return equations._replace(numbers=numbers, log_norms=log_norms, reaches=reaches)
 
 
-def _sds(wiring: Wiring, numbers: Array) -> Array:
-    widths = np.repeat(np.diff(wiring.parent_start) + 2, np.diff(wiring.row_start))
-    return np.asarray(numbers[np.cumsum(widths) - 1])
+def _row_ends(wiring: Wiring) -> Array:
+    return np.cumsum(np.repeat(np.diff(wiring.parent_start) + 2, np.diff(wiring.row_start)))
 
 
 def _joined(lists: list[list[int]]) -> Array:

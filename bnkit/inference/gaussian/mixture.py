@@ -43,7 +43,7 @@ class Mixture:
         kept = np.flatnonzero(self.weights > 0)
         kept = kept[np.lexsort([self.sds[kept], self.means[kept]])]
         weights, means, sds = self.weights[kept], self.means[kept], self.sds[kept]
-        slack = 1e-13 * sds[1:] + 1e-15 * np.abs(means[1:])
+        slack = np.where(sds > 0, 1e-13 * sds + 1e-15 * np.abs(means), _slack(means))[1:]
         is_other = (np.diff(means) > slack) | (np.abs(np.diff(sds)) > 1e-13 * sds[1:])
         firsts = np.flatnonzero(np.append(True, is_other))
         return Mixture(np.add.reduceat(weights, firsts), means[firsts], sds[firsts])
@@ -71,7 +71,7 @@ class Mixture:
         own, sign = self.distinct, -1 if is_upper else 1
 
         def shares(gaps: Array) -> Array:
-            is_past = gaps >= -1e-15 * np.abs(own.means)
+            is_past = gaps >= -_slack(own.means)
             scores = np.where(own.sds > 0, gaps / own.sds, np.where(is_past, np.inf, -np.inf))
             return np.asarray(ndtr(sign * scores) @ own.weights)
 
@@ -120,6 +120,11 @@ class Mixture:
         scaled = Mixture(self.weights, self.means - self.mean, self.sds)
         _, shares, densities = scaled.quadrature()
         return -float(shares @ np.log2(np.where(np.isnan(densities), shares, densities)))
+
+
+def _slack(means: Array) -> Array:
+    """How far rounding may have moved a point mass."""
+    return np.asarray(1e-13 * np.abs(means) + 1e-15 * np.abs(means).max())
 
 
 def point(value: float) -> Mixture:

@@ -47,7 +47,8 @@ def log_posteriors(solver: MixedSolver, rows: Rows, target: int) -> Array:
 
     for row in split(solver, rows, together, leading=np.array([target])):
         with suppress(ImpossibleEvidenceError):
-            logs = log_joint_of(solver, rows.findings(solver, row), target)
+            findings = rows.findings(solver, row)
+            logs = log_joint_of(solver.given(findings), findings, target)
             found[row] = logs - np.logaddexp.reduce(logs)
     return found
 
@@ -181,7 +182,7 @@ def expectations(
         log_totals[versions.rows] = logs + answers.fits[0] if totals is None else totals
         parts[int(versions.rows[0])] = counts, ledger.moments(sums, solver.equations.numbers)
 
-    hard = list(split(solver, rows, together))
+    hard = list(split(solver, rows, together, repeats_far_rows=False))
     total, sums = no_counts.copy(), ledger.new_sums()
     for row in hard:
         findings = rows.findings(solver, row)

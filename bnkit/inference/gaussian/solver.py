@@ -27,7 +27,7 @@ from bnkit.inference.gaussian.kernels.one_case import (
     Solved,
     solve_case,
 )
-from bnkit.inference.gaussian.kernels.sums import NO_SUMS, Sums
+from bnkit.inference.gaussian.kernels.sums import NO_SUMS, NO_WEIGHTS, Sums
 from bnkit.inference.gaussian.mixture import Mixture
 from bnkit.model.evidence import Findings
 from bnkit.model.model import Model
@@ -36,7 +36,6 @@ from bnkit.runtime.memory import cell_limit
 from bnkit.runtime.threads import interruptibly
 from bnkit.runtime.time_limit import hurried, time_limit
 
-_NO_WEIGHTS = np.empty(0)
 _LONG = 5e7  # terms, past which a call must not keep Ctrl-C waiting
 _SECONDS_OF_A_TERM = 2e-9
 _CELLS_OF_A_COMPONENT = 8  # its own numbers, and the engine's
@@ -92,7 +91,7 @@ class MixedSolver(Lowered):
         self,
         findings: Findings,
         asked: Iterable[int],
-        weights: Array = _NO_WEIGHTS,
+        weights: Array = NO_WEIGHTS,
         sums: Sums = NO_SUMS,
     ) -> Solved:
         roles = np.zeros(len(self._no_values), np.int64)

@@ -12,7 +12,7 @@ from bnkit.inference.gaussian.kernels.blocks import HIDDEN, UNUSED, Seen
 from bnkit.inference.gaussian.kernels.many_cases import Answers, Batch, solve_cases
 from bnkit.inference.gaussian.kernels.one_case import TERMS_OF_AN_EQUATION
 from bnkit.inference.gaussian.kernels.seen import add_densities, add_seen
-from bnkit.inference.gaussian.kernels.sums import NO_SUMS, Sums
+from bnkit.inference.gaussian.kernels.sums import NO_SUMS, NO_WEIGHTS, Sums
 from bnkit.inference.gaussian.solver import MixedSolver, overflow
 from bnkit.model.evidence import Findings, findings_of
 from bnkit.runtime.arrays import Array
@@ -22,8 +22,8 @@ from bnkit.runtime.threads import in_parallel
 MOST_VERSIONS = 512  # of one row; past that, its blocks are quicker apart
 _FEWEST_CELLS, _MOST_CELLS = 30_000, 500_000  # of a thread's turn: nodes times versions
 _TURNS = 4
+FAR_LOG = -1e7  # below this log density, a sum over the blocks loses the small ones' digits
 _SHORT = 32
-_NO_WEIGHTS = np.empty(0)
 
 
 class Rows(NamedTuple):
@@ -47,7 +47,7 @@ class Versions:
     def __init__(
         self, solver: MixedSolver, table: Rows, rows: Array, spread: dict[int, Array], leading: int
     ) -> None:
-        self.solver, self.rows = solver, rows
+        self.solver, self.rows, self.far_rows = solver, rows, NOTHING
         sizes = {n: np.where(own[rows], solver.sizes[n], 1) for n, own in spread.items()}
         counts, within_group = np.ones((2, len(rows)), np.int64)
         for at, size in enumerate(sizes.values()):
@@ -95,7 +95,9 @@ class Versions:
             points = np.where(logs > -np.inf, points, -1)
             most = np.maximum.reduceat(points, self.starts[:-1])
             logs = np.where(points < most[self.cases], -np.inf, logs)
-        return log_shares(logs, self.starts)
+        shares, totals = log_shares(logs, self.starts)
+        self.far_rows = self.rows[(-np.inf < totals) & (totals < FAR_LOG)]
+        return shares, totals
 
     @cached_property
     def _log_priors(self) -> Array:
@@ -108,7 +110,7 @@ def solve_versions(
     wanted: Array,
     role: int,
     random: np.random.Generator | None = None,
-    weights: Array = _NO_WEIGHTS,
+    weights: Array = NO_WEIGHTS,
     sums: Sums = NO_SUMS,
     needs_fits: bool = True,
 ) -> Answers:
@@ -157,8 +159,9 @@ def split(
     work_on: Callable[[Versions], None],
     wanted: Array = NOTHING,
     leading: Array = NOTHING,
+    repeats_far_rows: bool = True,
 ) -> Iterator[int]:
-    """Work on the rows' versions, on all cores, and then give the rows that have too many.
+    """Work on the rows' versions, on all cores, and give those with too many, or too far out.
 
     The `leading` nodes take each state too, where a row lacks them.
     """
@@ -167,18 +170,21 @@ def split(
     counts = np.ones(table.size)
     for node, is_spread in spread.items():
         counts = np.minimum(counts * np.where(is_spread, solver.sizes[node], 1), MOST_VERSIONS + 1)
-    easy = np.flatnonzero(counts <= MOST_VERSIONS)
+    easy, hard = (
+        np.flatnonzero(counts <= MOST_VERSIONS),
+        np.flatnonzero(counts > MOST_VERSIONS).tolist(),
+    )
     cells = np.cumsum(counts[easy]) * (len(table.codes) + solver.equations.fill // 20)
     if len(easy):
         turn = min(max(cells[-1] / _TURNS + 1, _FEWEST_CELLS), _MOST_CELLS)
         turns = np.split(easy, np.unique(np.searchsorted(cells, np.arange(turn, cells[-1], turn))))
 
-        def take_turn(rows: Array) -> None:
-            work_on(Versions(solver, table, rows, spread, len(leading)))
+        def take_turn(rows: Array) -> Array:
+            work_on(versions := Versions(solver, table, rows, spread, len(leading)))
+            return versions.far_rows
 
-        for _ in in_parallel(take_turn, (rows for rows in turns if len(rows))):
-            pass
-    hard = np.flatnonzero(counts > MOST_VERSIONS).tolist()
+        for far_rows in in_parallel(take_turn, (rows for rows in turns if len(rows))):
+            hard += far_rows.tolist() if repeats_far_rows else []
     for done, row in enumerate(hard):
         report_progress("Rows with many hidden switches", done, len(hard))
         yield row

@@ -66,7 +66,7 @@ class NormalEstimator:
         return np.array([is_blind(model, model.nodes[position]) for position in self._positions])
 
     def rules(self, expected: Expectation | None) -> dict[int, Rule]:
-        moments = self._known + expected.moments if expected else self._known
+        moments = self._with(expected) if expected else self._known
         flat, self.remarks = np.zeros(self._ledger.wiring.number_start[-1]), []
         for bundle, fitted in self._regressions(moments):
             bundle.put(flat, fitted.numbers(self._prior(bundle, fitted, self._strength)))
@@ -104,6 +104,9 @@ class NormalEstimator:
             "Too few cases in some row, which borrows from the node's other rows": anywhere(
                 fitted.is_undetermined
             ),
+            "Hardly more cases than slopes, so the fit is too close and its intervals too narrow": anywhere(
+                (fitted.spare < counts) & ~fitted.is_undetermined
+            ),
             "No noise in some row, whose cases all lie on one line or value": anywhere(
                 fitted.is_exact
             ),
@@ -115,6 +118,42 @@ class NormalEstimator:
     @cached_property
     def _seen(self) -> AllMoments:
         return self._known + self._setting.tally.shown_moments
+
+    def _with(self, expected: Expectation) -> AllMoments:
+        """A row whose seen cases have no noise stays so, unless the others show more than a prior would.
+
+        EM would only creep towards that, and leave each such row with a tiny sd of its own.
+        """
+        totals = list(self._known + expected.moments)
+        for at, (numbers, is_exact) in self._exact_rows.items():
+            allowed = 2 * totals[at].cases * numbers[:, -1] ** 2
+            rows = is_exact & (regression.strayed(totals[at], numbers) <= allowed)
+            totals[at] = regression.on_lines(totals[at], numbers, rows)
+        return AllMoments(totals)
+
+    @cached_property
+    def _exact_rows(self) -> dict[int, tuple[Array, Array]]:
+        """By bundle, the lines of the seen cases with the sds that EM starts from, and which rows."""
+        found = {}
+        for bundle, fitted in self._regressions(self._seen):
+            if (is_exact := fitted.is_exact & (fitted.spare >= _SPARE_CASES)).any():
+                numbers = fitted.numbers(fitted.prior(0))
+                numbers[:, -1] = self._first_numbers(bundle, fitted, max(self._strength, 1))[:, -1]
+                found[[own is bundle for own in self._ledger.bundles].index(True)] = (
+                    numbers,
+                    is_exact,
+                )
+        return found
+
+    def _first_numbers(self, bundle: Bundle, fitted: Regressions, strength: float = 1.0) -> Array:
+        """Whatever the prior, an sd of 0 at the start would rule rows out."""
+        numbers = fitted.numbers(self._prior(bundle, fitted, strength))
+        sizes = np.where(
+            fitted.spread > 0, np.sqrt(fitted.spread), np.abs(fitted.whole.means[:, -1])
+        )
+        least = 1e-6 * np.repeat(np.where(sizes > 0, sizes, 1), np.diff(bundle.starts))
+        numbers[:, -1] = np.maximum(numbers[:, -1], least)
+        return numbers
 
     @cached_property
     def _unanchored(self) -> list[int]:
@@ -138,15 +177,10 @@ class NormalEstimator:
             guessed = self._ledger.by_node(self._ledger.seen(*self._guesser.completed(random)))
             own = {node: guessed[node] for node in self._unanchored}
             moments = moments + self._ledger.from_nodes(own)
-        found = []
-        for bundle, fitted in self._regressions(moments):
-            # Whatever the prior, an sd of 0 at the start would rule rows out.
-            numbers = fitted.numbers(self._prior(bundle, fitted, 1.0))
-            spread = np.repeat(np.sqrt(fitted.spread), np.diff(bundle.starts))
-            numbers[:, -1] = np.maximum(numbers[:, -1], 1e-6 * spread)
-            numbers[:, -1] = np.where(numbers[:, -1] > 0, numbers[:, -1], 1)
-            found.append(Fitted(numbers, self._prior(bundle, fitted, self._strength)))
-        return found
+        return [
+            Fitted(self._first_numbers(bundle, fitted), self._prior(bundle, fitted, self._strength))
+            for bundle, fitted in self._regressions(moments)
+        ]
 
     def installed(self, solver: MixedSolver, parameters: list[Fitted]) -> MixedSolver:
         flat = solver.equations.numbers.copy()
@@ -157,7 +191,7 @@ class NormalEstimator:
     def maximise(self, expected: Expectation, parameters: list[Fitted]) -> list[Fitted]:
         """The prior comes from the moments too. It follows them only where the objective gains."""
         found = []
-        regressions = self._regressions(self._known + expected.moments)
+        regressions = self._regressions(self._with(expected))
         for (bundle, fitted), (_, old) in zip(regressions, parameters, strict=True):
             numbers, new = fitted.numbers(old), self._prior(bundle, fitted, self._strength)
             gains = regression.log_priors(new, numbers) >= regression.log_priors(old, numbers)

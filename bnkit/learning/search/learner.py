@@ -108,7 +108,7 @@ def _searched(
             node.variable, tuple(named.nodes[p].variable for p in members(required))
         ).require_room()
     held = gather(cases.map(partial(with_functions_filled, model)), model, named, table.label)
-    if resamplings or held.codes.min() < 0:
+    if resamplings or model.continuous or held.codes.min() < 0:
         held = in_standard_order(held)
     parents, random = _legal_start(named, constraints), np.random.default_rng(options.seed)
 

@@ -16,6 +16,7 @@ from bnkit.runtime.compiling import Kernel
 _MOST_KEPT_CELLS = 3e7
 _COLLINEAR = 1e-12
 _LEAST_SHARE = 1e-13  # of a node's variance, that its parents are taken to leave
+_ROOMY = 0.9  # with this share of the cases to spare, the score is the plain one
 _SPARE_CASES = 3  # with fewer, a row's own variance is too often small by chance
 
 
@@ -60,19 +61,28 @@ class MixedScorer(Scorer):
             math.prod(self.sizes[list(switches)].tolist()),
             np.full(len(self.sizes) + 1, -np.inf),
         )
-        groups, penalty = self._groups(switches), self._scoring.penalty * rows
+        groups = self._groups(switches)
         floor, count = self._floors[columns[-1]], len(columns)
         left = np.empty((len(groups.cases), len(self.places) + 1))
         _residuals.sized(left.size * count * (count + 4))(groups.scatters, np.array(columns), left)
-        scores[-1] = _fits(left[:, -1:], groups.cases, count, floor)[0, 0] - penalty * (count + 1)
+        scores[-1] = _fits(left[:, -1:], groups.cases, count, floor)[0, 0] - self._cost(rows, count)
         if with_candidates:
             fits = _fits(left[:, :-1], groups.cases, count + 1, floor)[0]
-            scores[self._positions] = fits - penalty * (count + 2)
+            scores[self._positions] = fits - self._cost(rows, count + 1)
             most = min(self._cases / (count + 1), _MOST_KEPT_CELLS / len(self.places) ** 2) / rows
             if others := [n for n in self._discrete if n not in switches and self.sizes[n] <= most]:
                 fits = self._with_switches(groups, columns, np.array(others))
-                scores[others] = fits - penalty * (count + 1) * self.sizes[others]
+                scores[others] = fits - [
+                    self._cost(rows * size, count) for size in self.sizes[others].tolist()
+                ]
         return scores
+
+    def _cost(self, rows: int, fitted: int) -> float:
+        """Of the parameters. It grows steeply once they near the cases (after Hurvich and Tsai, 1989)."""
+        parameters = rows * (fitted + 1)
+        cases = self._cases
+        crowding = max(_ROOMY * cases / max(cases - parameters - 1, 1e-3), 1)
+        return self._scoring.penalty * parameters * crowding
 
     def _groups(self, switches: tuple[int, ...]) -> _Groups:
         if (groups := self._kept.get(switches)) is not None:

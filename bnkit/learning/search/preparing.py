@@ -112,5 +112,15 @@ def gather(cases: Stream, model: Model, reordered: Model, label: str) -> Cases:
 
 
 def in_standard_order(cases: Cases) -> Cases:
-    """Random draws go row by row, so the order in which the rows came must not show."""
-    return cases.take(np.lexsort([*cases.numbers, *cases.codes]))
+    """Random draws and rounding go row by row, so the order in which the rows came must not show."""
+    if not len(cases.numbers):
+        return cases.take(np.lexsort(cases.codes))
+    keys, factors = (
+        np.zeros(cases.size),
+        np.random.default_rng(0).uniform(1, 2, len(cases.codes) * 2),
+    )
+    for factor, row in zip(factors, [*cases.codes, *cases.numbers], strict=False):
+        low, high = np.fmin.reduce(row), np.fmax.reduce(row)
+        if low < high:
+            keys += np.fmax(row - low, 0) * (factor / (float(high) - float(low)))
+    return cases.take(np.argsort(keys))

@@ -14,6 +14,7 @@ from bnkit.model.family import Family
 from bnkit.runtime.arrays import Array
 
 _FUNCTIONS = {"sqrt": np.sqrt, "exp": np.exp, "log": np.log}
+_LAST_BITS = 5e-16
 _CONSTANT = ""  # no node has this name
 
 # What multiplies each continuous parent: a number, or an array with an axis for each discrete one.
@@ -83,7 +84,8 @@ class _Reader:
         total = self.line(part, depth + 1)
         for sign, term in reversed(signed):
             for name, factor in self.line(term, depth + 1).items():
-                total[name] = total.get(name, 0.0) + sign * factor
+                own = total.get(name, 0.0) + sign * factor
+                total[name] = own * ~(abs(own) < _LAST_BITS * abs(factor))  # 0.1 + 0.2 - 0.3 is 0
         return total
 
     def _constant(self, line: Line, part: ast.expr) -> Any:

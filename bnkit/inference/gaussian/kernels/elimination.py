@@ -26,7 +26,8 @@ from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import allocating, in_place, inlined
 
 _LOG_ROOT_TAU = math.log(math.tau) / 2
-_ROUNDING = 1e-12  # a difference that is this small beside its terms is 0
+_ROUNDING = 1e-13  # a difference that is this small beside its terms is 0
+_LAST_BITS = 1e-15  # likewise, where the terms have been through no elimination
 _CANCELLED = 1e-4  # a variance that is this small beside its terms is worked out another way
 # An equation's firmness is one of these or, without noise, minus its node's depth.
 _NOISY, _EMPTY = -1e18, -2e18
@@ -98,16 +99,20 @@ def _take(
     first, end = wiring.parent_start[node], wiring.parent_start[node + 1]
     intercept = numbers_at(wiring, node, row)
     sd, side = numbers[intercept + 1 + end - first], numbers[intercept]
-    scale, magnitude = 1 / sd if sd > 0 else 1.0, abs(side)
+    scale, magnitude, hidden = 1 / sd if sd > 0 else 1.0, abs(side), 0.0
     for at in range(first, end + 1):
         member = wiring.parents[at] if at < end else node
         slope = numbers[intercept + 1 + at - first] if at < end else -1.0
         if blocks.roles[member] == HIDDEN:
             solution.in_hand[member] = -slope * scale
+            hidden += abs(slope) * equations.reaches[member] if at < end else 0.0
         else:
             side += slope * solution.means[member]
             magnitude += abs(slope * solution.means[member])
-    return side * scale, magnitude, _NOISY if sd > 0 else -float(equations.depths[node])
+    if sd > 0:
+        return side * scale, magnitude, _NOISY
+    side = side if abs(side) > _LAST_BITS * magnitude else 0.0
+    return side, magnitude + _LAST_BITS / _ROUNDING * hidden, -float(equations.depths[node])
 
 
 @inlined
@@ -180,7 +185,8 @@ def find_means(blocks: Blocks, start: int, stop: int, noise: Array, solution: So
             side = solution.sides[node]
             side += noise[node] if len(noise) and solution.firmness[node] == _NOISY else 0.0
             for at in range(blocks.link_start[node], blocks.link_end[node]):
-                side -= solution.coefficients[at] * solution.means[blocks.links[at]]
+                term = solution.coefficients[at] * solution.means[blocks.links[at]]
+                side = side - term if not abs(side - term) < _LAST_BITS / 2 * abs(term) else 0.0
             solution.means[node] = side / solution.pivots[node]
 
 

@@ -22,6 +22,7 @@ class Sums(NamedTuple):
     case: Array  # room for one
 
 
+NO_WEIGHTS = np.empty(0)
 NO_SUMS = Sums(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))
 
 
