@@ -57,10 +57,11 @@ class Regressions:
         cases = strength / np.bincount(node)[node] * (moments.cases > 0)
         pooled, own = self._pooled_variance[node], ratio(self._residuals, self.spare)
         # Halfway in logarithms after one spare case, so a narrow row is not swamped by a wide one.
-        trust = np.where(own > 0, self.spare / (self.spare + 1), 0)
+        freedoms = _spare_cases(moments, False)
+        trust = np.where(own > 0, freedoms / (freedoms + 1), 0)
         variance = np.maximum(own**trust * pooled ** (1 - trust), (_NARROWEST * is_blind) * pooled)
         # Each fitted number has used up a case, whose scatter is given back.
-        scatter = variance * (cases + moments.cases - self.spare)
+        scatter = variance * (cases + moments.cases - freedoms)
         if (
             self.is_exact.any()
         ):  # they share one sd, or a value that all have would favour the largest
@@ -85,6 +86,10 @@ class Regressions:
             slopes = np.where(is_empty[:, None], self._whole_slopes[node], slopes)
             means = np.where(is_empty[:, None], self.whole.means[node], means)
             variance = np.where(is_empty, self._whole_variance[node], variance)
+        if (variance == 0).any():  # a slope of mere rounding would pin its parent down
+            spreads = ratio(self.whole.scatters[:, :-1], self.whole.cases[:, None])[node]
+            is_idle = slopes**2 * spreads < self._rounding[node, None]
+            slopes = np.where(is_idle & (variance == 0)[:, None], 0, slopes)
         intercepts = means[:, -1] - (slopes * means[:, :-1]).sum(axis=1)
         is_rounding = (variance == 0) & (intercepts**2 < self._rounding[node]) & slopes.any(axis=1)
         return np.column_stack([np.where(is_rounding, 0, intercepts), slopes, np.sqrt(variance)])

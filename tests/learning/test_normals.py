@@ -366,3 +366,11 @@ def test_a_short_wide_table_gets_few_parents(compiled):
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 14))).add_prefix("c")
     net = bnkit.learn(noise, continuous=True)
     assert max(len(net[name].parents) for name in net) <= 3
+
+
+def test_a_column_that_is_a_sum_says_nothing_of_its_other_parents():
+    a, b, c = np.random.default_rng(0).normal(size=(3, 50))
+    net = declared(a="", b="", c="", t="abc").fit(
+        {"a": a, "b": b, "c": c, "t": a + b}, prior="none"
+    )
+    assert net.query("c", {"a": 1, "b": 2, "t": 3}).sd == approx(c.std())

@@ -193,10 +193,13 @@ class NormalEstimator:
         found = []
         regressions = self._regressions(self._with(expected))
         for (bundle, fitted), (_, old) in zip(regressions, parameters, strict=True):
-            numbers, new = fitted.numbers(old), self._prior(bundle, fitted, self._strength)
+            new = self._prior(bundle, fitted, self._strength)
+            old = _chosen(old.scatter > 0, old, new)  # a row that had no cases had no prior
+            numbers = fitted.numbers(old)
             gains = regression.log_priors(new, numbers) >= regression.log_priors(old, numbers)
-            both = zip(new, old, strict=True)
-            found.append(Fitted(numbers, Prior(*(np.where(gains, a.T, b.T).T for a, b in both))))
+            found.append(
+                Fitted(numbers, _chosen(gains & ((new.scatter > 0) | (old.scatter == 0)), new, old))
+            )
         return found
 
     def log_prior(self, parameters: list[Fitted]) -> float:
@@ -207,3 +210,9 @@ class NormalEstimator:
             regression.log_priors(prior, numbers).sum() + regression.log_likelihood(own, numbers)
             for own, (numbers, prior) in zip(moments, parameters, strict=True)
         )
+
+
+def _chosen(rows: Array, first: Prior, second: Prior) -> Prior:
+    return Prior(
+        *(np.where(rows, one.T, other.T).T for one, other in zip(first, second, strict=True))
+    )
