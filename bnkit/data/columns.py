@@ -15,7 +15,7 @@ from bnkit.model.numerals import is_doubtful, number_of, plain_number
 from bnkit.runtime.arrays import Array
 
 _SMALL_RANGE = 127
-_SAMPLE = 48
+_SAMPLE = 32
 # Digits with a comma among them, or with points where thousands would have them.
 _MARKED = re.compile(
     r"^[^\S\n]*+[+-]?(?:[0-9.'\u2019 \xa0\u202f]*+,[0-9.,]++(?:[eE][+-]?[0-9]+)?"
@@ -59,8 +59,7 @@ class Values:
     @cached_property
     def sum_of_squares(self) -> float:
         """NaN if a value is no number. One quick pass tells that, and that none is huge."""
-        with np.errstate(over="ignore"):
-            return float(np.einsum("i,i", self.numbers, self.numbers))
+        return float(np.einsum("i,i", self.numbers, self.numbers))
 
     @property
     def doubtful(self) -> list[int]:
@@ -98,7 +97,7 @@ class Column(NamedTuple):
 
 
 def column_of(cells: pd.Series) -> Column:
-    if cells.dtype == np.float64 and _are_measurements(numbers := cells.values):
+    if (numbers := measurements_in(cells)) is not None:
         return column_of_numbers(numbers)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         levels = _plain(cells.dtype.categories)
@@ -120,12 +119,14 @@ def column_of(cells: pd.Series) -> Column:
     return Column(narrowed(codes, len(values)), Values(_plain(values)))
 
 
-def _are_measurements(numbers: Array) -> bool:
-    """Only speed rests on this: finding the distinct ones would take longest, and save nothing."""
+def measurements_in(cells: pd.Series) -> Array | None:
+    """Floats that seldom repeat. Only speed rests on this: finding the distinct ones would save nothing."""
+    numbers = cells.values
+    if type(numbers) is not np.ndarray or numbers.dtype != np.float64:
+        return None
     first = numbers[:_SAMPLE].tolist()
-    return len(set(first)) == _SAMPLE and (
-        not math.isnan(sum(first)) or 2 * sum(map(math.isnan, first)) < _SAMPLE
-    )
+    is_filled = not math.isnan(sum(first)) or 2 * sum(map(math.isnan, first)) < _SAMPLE
+    return numbers if is_filled and len(set(first)) == _SAMPLE else None
 
 
 def column_of_numbers(numbers: Array) -> Column:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bnkit.data.columns import Column, column_of
+from bnkit.data.columns import Column, column_of, column_of_numbers, measurements_in
 from bnkit.data.output import as_arrow
 from bnkit.data.overview import Overviews, WholeTable, overview_of
 from bnkit.data.streams import LocalStream
@@ -76,6 +76,12 @@ class FrameTable:
             if isinstance(cells.dtype, pd.CategoricalDtype)
         }
 
+        measured = {
+            name: numbers
+            for name, cells in series.items()
+            if name not in coded and (numbers := measurements_in(cells)) is not None
+        }
+
         def each_span() -> Iterator[slice]:
             for span in even_spans(len(frame), rows_in_a_chunk(len(names) + results)) or [
                 slice(0, 0)
@@ -83,14 +89,15 @@ class FrameTable:
                 yield span
                 report_progress(f"Reading {self.label}", span.stop, len(frame))
 
+        def column_at(name: str, span: slice) -> Column:
+            if name in coded:
+                return coded[name].take(span)
+            if name in measured:
+                return column_of_numbers(measured[name][span])
+            return column_in(name, series[name].iloc[span])
+
         def chunk_at(span: slice) -> Chunk:
-            is_whole = span.stop - span.start == len(frame)
-            columns = {
-                name: coded[name].take(span)
-                if name in coded
-                else column_in(name, cells if is_whole else cells.iloc[span])
-                for name, cells in series.items()
-            }
+            columns = {name: column_at(name, span) for name in series}
             places = Places(self._describe, frame.index[span])
             return Chunk(columns, places, original=None if original is None else original[span])
 

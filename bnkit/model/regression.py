@@ -50,7 +50,9 @@ class Regressions:
     def prior(self, strength: float, is_blind: Array | bool = False) -> Prior:
         """`strength` is in cases, for each node; 0 for no prior. A blind node has a hidden parent."""
         moments, node, count = self.moments, self._node, self._shared_slopes.shape[1]
-        slopes = self._shared_slopes[node]
+        # A node's only row is pulled towards its own slopes, unless some are left open.
+        is_alone = self.whole is moments and not self._is_collinear.any()
+        slopes = self._shared_slopes if is_alone else self._shared_slopes[node]
         if not strength:
             nothing = np.zeros(len(node))
             return Prior(nothing, nothing, slopes, np.zeros((len(node), count, count)))
@@ -75,9 +77,11 @@ class Regressions:
     def numbers(self, prior: Prior) -> Array:
         """Each row's intercept, slopes and sd, at their most probable."""
         moments, node = self.moments, self._node
-        pull = np.dstack([prior.pull, np.zeros((*prior.pull.shape[:2], 1))])
-        roots = triangle(np.hstack([less_slopes(moments.roots, prior.slopes), pull]))
-        slopes, means = prior.slopes + slopes_of(roots), moments.means
+        roots, slopes, means = moments.roots, prior.slopes, moments.means
+        if slopes is not self._shared_slopes:
+            pull = np.dstack([prior.pull, np.zeros((*prior.pull.shape[:2], 1))])
+            roots = triangle(np.hstack([less_slopes(roots, slopes), pull]))
+            slopes = slopes + slopes_of(roots)
         scatter = self._unless_rounding(roots[:, -1, -1] ** 2, moments.cases) + prior.scatter
         variance = ratio(scatter, moments.cases + prior.cases)
         if (is_lacking := self.is_undetermined & (variance == 0)).any():
@@ -112,12 +116,15 @@ class Regressions:
         otherwise = np.where(is_line, _EXACT * self.spread, self._whole_variance)
         return np.where(pooled > 0, pooled, otherwise)
 
+    @cached_property
+    def _is_collinear(self) -> Array:
+        return np.asarray(self.whole.ranks < np.count_nonzero(self.whole.scatters[:, :-1], axis=1))
+
     def _spread_of_parents(self) -> Array:
         """The root of their scatter. Collinear ones are taken apart, so that they share a slope."""
         roots, scatters = self.whole.roots[:, :-1, :-1], self.whole.scatters[:, :-1]
-        is_collinear = self.whole.ranks < np.count_nonzero(scatters, axis=1)
         apart = np.sqrt(scatters)[:, None] * np.eye(scatters.shape[1])
-        return np.where(is_collinear[:, None, None], apart, roots)
+        return np.where(self._is_collinear[:, None, None], apart, roots)
 
 
 def _spare_cases(moments: Moments, has_residual: Array | bool) -> Array:

@@ -1,12 +1,15 @@
 """Means and scatter of complete cases, which are columns, by BLAS."""
 
+from functools import partial
+
 import numpy as np
 
 from bnkit.runtime.arrays import Array
-from bnkit.runtime.threads import even_spans, spans
+from bnkit.runtime.compiling import Kernel
+from bnkit.runtime.threads import spans
 
 _CASES_OF_A_MATRIX = 1024
-_CASES_OF_A_DOT = 10_000  # past this, BLAS would start threads of its own
+_CASES_OF_A_DOT = 2048  # so that all the nodes' stay in the cache
 _FAR = 100  # a square this many times the scatter has cost it two digits
 
 
@@ -31,20 +34,42 @@ def pair_scatters(values: Array, weights: Array, pairs: Array) -> tuple[Array, A
 
     Only a node that lies far from 0 is centred first, as that takes longer than its products do.
     """
-    is_own, total, is_weighted = pairs[0] == pairs[1], weights.sum(), bool((weights != 1).any())
+    is_own, total = pairs[0] == pairs[1], weights.sum()
     anchors, sample = values[:, weights.argmax()], values[:, :: len(weights) // 16 + 1]
-    is_far = np.abs(anchors) > 2 * np.ptp(sample, axis=1)
+    is_far, roots = np.abs(anchors) > 2 * np.ptp(sample, axis=1), np.sqrt(weights)
     while True:
         shifts, sums, products = anchors * is_far, np.zeros(len(values)), np.zeros(pairs.shape[1])
-        for span in even_spans(len(weights), _CASES_OF_A_DOT):
-            rows, own = list(values[:, span]), weights[span]
-            for node in np.flatnonzero(is_far).tolist():
-                rows[node] = rows[node] - shifts[node]
-            weighted = [row * own for row in rows] if is_weighted else rows
-            sums += [row.dot(own) for row in rows]
-            products += [weighted[one].dot(rows[other]) for one, other in pairs.T.tolist()]
+        is_moved = is_far | (weights != 1).any()
+        run = _add_products.sized(2 * len(products) * (len(weights) // _CASES_OF_A_DOT + 1))
+        run(values, roots, shifts, np.flatnonzero(is_moved), pairs, sums, products)
         scatters = products - sums[pairs[0]] * sums[pairs[1]] / total
         is_cancelled = products[is_own] > _FAR * scatters[is_own]
         if not (is_cancelled & ~is_far).any():
             return shifts + sums / total, scatters
         is_far |= is_cancelled
+
+
+@partial(Kernel, vectorised=True)
+def _add_products(
+    values: Array,
+    roots: Array,
+    shifts: Array,
+    moved: Array,
+    pairs: Array,
+    sums: Array,
+    products: Array,
+) -> None:
+    """Of the nodes' shifted values times the weights' roots. Only those that are `moved` need a copy."""
+    copies = np.empty((len(moved), min(len(roots), _CASES_OF_A_DOT)))
+    for first in range(0, len(roots), _CASES_OF_A_DOT):
+        own = roots[first : first + _CASES_OF_A_DOT]
+        rows = [values[node][first : first + len(own)] for node in range(len(values))]
+        for at in range(len(moved)):
+            node, copy = moved[at], copies[at][: len(own)]
+            np.subtract(rows[node], shifts[node], copy)
+            np.multiply(copy, own, copy)
+            rows[node] = copy
+        for node in range(len(rows)):
+            sums[node] += np.dot(rows[node], own)
+        for at in range(len(products)):
+            products[at] += np.dot(rows[pairs[0, at]], rows[pairs[1, at]])
