@@ -191,11 +191,13 @@ class DelimitedTable:
             if most <= _MOST_SPELLINGS or (variable and variable.codes):
                 return None
             texts = texts.cast(pa.string())
+        short = texts.filter(compute.less_equal(compute.binary_length(texts), len("-999.999")))
+        if compute.any(compute.is_in(short, _GAPS)).as_py():
+            texts = compute.if_else(compute.is_in(texts, _GAPS), None, texts)
         try:
-            numbers = compute.if_else(compute.is_in(texts, _GAPS), None, texts).cast(pa.float64())
+            numbers = texts.cast(pa.float64())
         except pa.ArrowInvalid:
             return None
-        short = texts.filter(compute.less_equal(compute.binary_length(texts), len("-999.999")))
         is_doubtful = compute.any(compute.match_substring_regex(short, _DOUBTFUL)).as_py()
         if not len(texts) or (is_doubtful and self.whole.decimal_mark(position) != "."):
             return None

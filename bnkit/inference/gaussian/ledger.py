@@ -132,9 +132,7 @@ class Ledger:
             low, high = (pick(own[:, :, None], own[:, None]) for pick in (np.minimum, np.maximum))
             members.append(own)
             keys.append(np.where(low == NONE, count**2, low * count + high).reshape(len(own), -1))
-        distinct = np.array(
-            sorted({key for own in keys for key in own.ravel().tolist()} - {count**2})
-        )
+        distinct = np.unique(np.concatenate([[count**2], *(own.ravel() for own in keys)]))[:-1]
         return (
             np.array(np.divmod(distinct, count)),
             members,

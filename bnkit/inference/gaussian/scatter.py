@@ -63,11 +63,13 @@ def _add_products(
     copies = np.empty((len(moved), min(len(roots), _CASES_OF_A_DOT)))
     for first in range(0, len(roots), _CASES_OF_A_DOT):
         own = roots[first : first + _CASES_OF_A_DOT]
+        is_weighted = own.min() != 1 or own.max() != 1
         rows = [values[node][first : first + len(own)] for node in range(len(values))]
         for at in range(len(moved)):
             node, copy = moved[at], copies[at][: len(own)]
             np.subtract(rows[node], shifts[node], copy)
-            np.multiply(copy, own, copy)
+            if is_weighted:
+                np.multiply(copy, own, copy)
             rows[node] = copy
         for node in range(len(rows)):
             sums[node] += np.dot(rows[node], own)

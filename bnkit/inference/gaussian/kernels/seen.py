@@ -13,7 +13,7 @@ from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel, inlined
 
 _LANES = 512
-_VectorKernel = partial(Kernel, vectorised=True, same_types=True)
+_Kernel = partial(Kernel, same_types=True)
 
 
 @inlined
@@ -43,7 +43,7 @@ def _load(
     return count
 
 
-@_VectorKernel
+@_Kernel
 def add_densities(equations: Equations, seen: Seen, fits: Array) -> None:
     """To each version's log density, and to the point masses that it meets."""
     wiring, numbers = equations.wiring, equations.numbers
@@ -69,7 +69,7 @@ def add_densities(equations: Equations, seen: Seen, fits: Array) -> None:
                     points[lane] += 1
 
 
-@_VectorKernel
+@_Kernel
 def add_seen(wiring: Wiring, numbers: Array, seen: Seen, weights: Array, sums: Sums) -> None:
     rows, columns = np.empty(_LANES, np.int64), np.empty((wiring.widest, _LANES))
     for first in range(0, len(weights), _LANES):
