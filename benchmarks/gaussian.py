@@ -1,4 +1,4 @@
-"""Networks with continuous nodes. Settings were chosen on ecoli70 and waste, and on no other."""
+"""Networks with continuous nodes. Of these, only magic-niab and magic-irri played no part in tuning."""
 
 import itertools
 import json

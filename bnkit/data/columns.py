@@ -18,7 +18,7 @@ _SMALL_RANGE = 127
 _SAMPLE = 32
 # Digits with a comma among them, or with points where thousands would have them.
 _MARKED = re.compile(
-    r"^[^\S\n]*+[+-]?(?:[0-9.'\u2019 \xa0\u202f]*+,[0-9.,]++(?:[eE][+-]?[0-9]+)?"
+    r"^[^\S\n]*+[-+\u2212]?(?:[0-9.'\u2019 \xa0\u202f]*+,[0-9.,]++(?:[eE][+-]?[0-9]+)?"
     r"|[1-9][0-9]{0,2}(?:\.[0-9]{3})++)[^\S\n]*$",
     re.MULTILINE,
 )
@@ -126,7 +126,8 @@ def measurements_in(cells: pd.Series) -> Array | None:
         return None
     first = numbers[:_SAMPLE].tolist()
     is_filled = not math.isnan(sum(first)) or 2 * sum(map(math.isnan, first)) < _SAMPLE
-    return numbers if is_filled and len(set(first)) == _SAMPLE else None
+    is_varied = len(set(first)) == _SAMPLE and any(number % 1 > 0 for number in first)
+    return numbers if is_filled and is_varied else None
 
 
 def column_of_numbers(numbers: Array) -> Column:

@@ -14,18 +14,20 @@ from bnkit.model.labels import label_of
 MARKS = (".", ",")
 
 _SPACES = " \xa0\u202f'\u2019"  # which group thousands under either mark
+_MINUS = "\N{MINUS SIGN}"
+_SIGN = f"[-+{_MINUS}]?"
 _EXPONENT = "(?:[eE][+-]?[0-9]{1,4})?"
 
 
 def _pattern(mark: str, grouping: str) -> str:
     whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{grouping}][0-9]{{3}})+)"
-    return f"[+-]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}"
+    return f"{_SIGN}(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}"
 
 
 PATTERNS = {".": _pattern(".", "," + _SPACES), ",": _pattern(",", "." + _SPACES)}
 _PLAIN = re.compile(rf"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+){_EXPONENT}")
 _FORMS = {mark: re.compile(pattern) for mark, pattern in PATTERNS.items()}
-_DOUBTFUL = re.compile("[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_DOUBTFUL = re.compile(_SIGN + "[1-9][0-9]{0,2}[.,][0-9]{3}")
 _WITHOUT_GROUPING = {
     ".": str.maketrans("", "", "," + _SPACES),
     ",": str.maketrans(",", ".", "." + _SPACES),
@@ -47,7 +49,7 @@ def plain_number(text: str, decimal: str | None = None) -> str | None:
 
     Only a doubtful text needs `decimal`. Without it, 1.234 is about one and 1,234 is no number.
     """
-    text = text.strip()
+    text = text.strip().replace(_MINUS, "-")
     if decimal != "," and _PLAIN.fullmatch(text):
         return text
     if decimal is None and has_doubtful_comma(text):

@@ -199,8 +199,9 @@ class Scoring:
         filled, numbers = (
             np.hstack(e) if len(e) > 1 else e[0] for e in zip(*completions, strict=True)
         )
+        places = {name: at for at, name in reversed(list(enumerate(names)))}
         for name, column in scorer.columns.items():
-            variable, at = model[name].variable, names.index(column)
+            variable, at = model[name].variable, places[column]
             cells, own = frame.iloc[:, at], filled[model.positions[name]]
             if self._is_lazy and variable.bins and pd.api.types.is_numeric_dtype(cells):
                 cells = as_text(cells)  # in every partition, whether or not it has a gap

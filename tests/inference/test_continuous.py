@@ -387,7 +387,7 @@ def test_what_has_no_answer_is_refused_by_name(waste, ask, message):
 
 
 def test_a_number_in_any_form_is_the_same_evidence(waste):
-    forms = [-1, -1.0, "-1", " -1.0", np.float32(-1), np.int64(-1)]
+    forms = [-1, -1.0, "-1", " -1.0", "\N{MINUS SIGN}1", np.float32(-1), np.int64(-1)]
     assert len({waste.query("B", {"C": form})["stable"] for form in forms}) == 1
     for nothing, method in itertools.product((None, math.nan, "NA"), ("exact", "loopy")):
         assert waste.query("B", {"C": nothing}, method)["stable"] == approx(0.85)

@@ -353,9 +353,10 @@ def test_light_cases_do_not_blow_the_sd_up():
     random = np.random.default_rng(0)
     data = pd.DataFrame({"S": np.arange(300) % 3, "x": random.normal(size=300)})
     data["y"] = data["x"] + data["S"] + random.normal(size=300)
-    for total in (1 - 1e-15, 1 + 1e-15, 2.001, 3 + 1e-9, 6.001):
+    for total in (1 - 1e-15, 1 + 1e-15, 2.001, 3 + 1e-9, 6.001, 9):
         net = declared(S="", x="", y="Sx").fit(data.assign(w=total / 300), weights="w")
-        assert net["y"].table["sd"].between(0.8, 1.6).all()
+        # Allowing for a fitted line widens it most at three cases a row, by the root of 3.
+        assert net["y"].table["sd"].between(0.8, 1.75).all()
     net = declared(x="", y="x").fit(data[:100])
     for row in range(100, 160):
         net = net.update(data[row : row + 1], decay=0.5)

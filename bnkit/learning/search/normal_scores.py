@@ -1,7 +1,7 @@
 """The score of a continuous node: a regression for each combination of its discrete parents."""
 
 import math
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +12,11 @@ from bnkit.learning.search.scores import Scorer
 from bnkit.model.moments import ratio, roots_of
 from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel
+from bnkit.runtime.threads import spans
 
 _MOST_KEPT_CELLS = 3e7
+_ROWS_AT_ONCE = 1024
+_COST_OF_A_FLAG = 5  # beside that of counting one
 _COLLINEAR = 1e-12
 _LEAST_SHARE = 1e-13  # of a node's variance, that its parents are taken to leave
 _ROOMY = 0.9  # with this share of the cases to spare, the score is the plain one
@@ -23,7 +26,7 @@ _SPARE_CASES = 3  # with fewer, a row's own variance is too often small by chanc
 class _Groups(NamedTuple):
     """The rows, by the combinations of some discrete nodes that occur."""
 
-    of_row: Array
+    rows: list[Array]
     cases: Array
     means: Array  # (groups, continuous nodes)
     scatters: Array  # (groups, continuous nodes, continuous nodes)
@@ -33,7 +36,7 @@ class MixedScorer(Scorer):
     def __init__(self, numbers: Array, places: dict[int, int], *arguments: Any) -> None:
         """`places` has each continuous node's row of the `numbers`. The rest is as for any scorer."""
         super().__init__(*arguments)
-        self.numbers, self.places = numbers, places
+        self.numbers, self.places, self._roots = numbers, places, np.sqrt(self.weights)
         self._positions = np.array(list(places), np.int64)
         self._discrete = [node for node in range(len(self.sizes)) if node not in places]
         self._kept: dict[tuple[int, ...], _Groups] = {}
@@ -43,7 +46,7 @@ class MixedScorer(Scorer):
 
     @property
     def work(self) -> int:
-        return super().work if self._discrete else 0
+        return _COST_OF_A_FLAG * super().work if self._discrete else 0
 
     def reweighted(self, weights: Array) -> "Scorer":
         drawn = np.flatnonzero(weights)
@@ -71,7 +74,7 @@ class MixedScorer(Scorer):
             scores[self._positions] = fits - self._cost(rows, count + 1)
             most = min(self._cases / (count + 1), _MOST_KEPT_CELLS / len(self.places) ** 2) / rows
             if others := [n for n in self._discrete if n not in switches and self.sizes[n] <= most]:
-                fits = self._with_switches(groups, columns, np.array(others))
+                fits = self._with_switches(groups, columns, others)
                 scores[others] = fits - [
                     self._cost(rows * size, count) for size in self.sizes[others].tolist()
                 ]
@@ -87,57 +90,63 @@ class MixedScorer(Scorer):
     def _groups(self, switches: tuple[int, ...]) -> _Groups:
         if (groups := self._kept.get(switches)) is not None:
             return groups
-        of_row, parts = np.zeros(len(self.weights), np.int64), [(self.numbers, self.weights)]
+        rows, parts = [np.arange(len(self.weights))], [(self.numbers, self.weights)]
         if switches:
             keys = np.ravel_multi_index(
                 tuple(self.codes[list(switches)]), self.sizes[list(switches)]
             )
-            _, of_row, counts = np.unique(keys, return_inverse=True, return_counts=True)
-            order = np.split(np.argsort(of_row, kind="stable"), np.cumsum(counts)[:-1])
-            parts = [(self.numbers.take(rows, axis=1), self.weights[rows]) for rows in order]
+            order = np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")
+            rows = np.split(order, 1 + np.flatnonzero(np.diff(keys[order])))
+            parts = [(self.numbers.take(own, axis=1), self.weights[own]) for own in rows]
         means, scatters = map(np.array, zip(*(scatter_of(*part) for part in parts), strict=True))
         kept = list(self._kept.values())
-        if sum(each.scatters.size + each.of_row.size for each in kept) > _MOST_KEPT_CELLS:
+        if sum(each.scatters.size + len(self.weights) for each in kept) > _MOST_KEPT_CELLS:
             self._kept = {(): kept[0]}
-        groups = _Groups(of_row, np.bincount(of_row, self.weights), means, scatters)
+        groups = _Groups(rows, np.array([weights.sum() for _, weights in parts]), means, scatters)
         return self._kept.setdefault(switches, groups)
 
-    def _with_switches(self, groups: _Groups, columns: list[int], others: Array) -> Array:
+    def _with_switches(self, groups: _Groups, columns: list[int], others: list[int]) -> Array:
         """The fit with each of these discrete nodes as one more parent."""
-        count, firsts = len(columns), starts(len(groups.cases) * self.sizes[others])
-        sums = np.zeros((firsts[-1], count + 1, count + 1))
-        values = self.numbers[columns], groups.means[:, columns].copy(), self.weights, groups.of_row
-        run = _sum_by_states.sized(len(self.weights) * len(others) * (count + 1) ** 2)
-        run(*values, self.codes, others, self.sizes, firsts, sums.reshape(len(sums), -1))
+        sums, flags = self._sums_by_flag(groups, columns), self._flag_start
+        # A node's commonest state has no flag. It has what the others leave of the whole.
+        running = np.cumsum(sums, axis=0)
+        own = [np.arange(flags[node] + 1, flags[node + 1] + 1) for node in others]
+        rests = sums[0] - (running[flags[1:][others]] - running[flags[others]])
+        rows = [row for at, states in enumerate(own) for row in (len(sums) + at, *states.tolist())]
+        sums, count = np.concatenate([sums, rests])[rows].reshape(-1, sums.shape[2]), len(columns)
+        scatters = np.zeros((len(sums), count + 1, count + 1))
+        scatters[:, *_upper(count + 1)] = sums
         # The first column is 1, so the means go first.
-        residuals = roots_of(sums)[:, -1, -1, None] ** 2
-        return _fits(residuals, sums[:, 0, 0], count, self._floors[columns[-1]], firsts)[:, 0]
+        residuals, firsts = (
+            roots_of(scatters)[:, -1, -1, None] ** 2,
+            starts(len(groups.cases) * self.sizes[others]),
+        )
+        return _fits(residuals, sums[:, 0], count, self._floors[columns[-1]], firsts)[:, 0]
+
+    def _sums_by_flag(self, groups: _Groups, columns: list[int]) -> Array:
+        """The products of 1 and the columns, (1 + flags, groups, pairs): of all rows, then of each flag's."""
+        (ones, others), width = _upper(len(columns) + 1), self._flag_start[-1]
+        sums, values = np.zeros((len(groups.cases), len(ones), 1 + width)), self.numbers[columns]
+        for group, members in enumerate(groups.rows):
+            for span in spans(len(members), _ROWS_AT_ONCE):
+                rows = members[span]
+                gaps, flags = (
+                    np.ones((len(columns) + 1, len(rows))),
+                    np.ones((len(rows), 1 + width)),
+                )
+                np.subtract(values.take(rows, axis=1), groups.means[group, columns, None], gaps[1:])
+                gaps *= self._roots.take(rows)
+                flags[:, 1:] = self._rows.flags.take(rows, axis=0)[:, :width]
+                products = gaps[ones]
+                products *= gaps[others]
+                sums[group] += products @ flags
+        return sums.transpose(2, 0, 1)
 
 
-@partial(Kernel, vectorised=True)
-def _sum_by_states(
-    values: Array,
-    means: Array,
-    weights: Array,
-    groups: Array,
-    codes: Array,
-    nodes: Array,
-    sizes: Array,
-    firsts: Array,
-    sums: Array,
-) -> None:
-    """Add each row's products to its group and state, for each node."""
-    gaps, products = np.ones(len(values) + 1), np.empty(sums.shape[1])
-    for row in range(len(weights)):
-        for at in range(len(values)):
-            gaps[at + 1] = values[at, row] - means[groups[row], at]
-        for one in range(len(gaps)):
-            for other in range(len(gaps)):
-                products[one * len(gaps) + other] = weights[row] * gaps[one] * gaps[other]
-        for at in range(len(nodes)):
-            cell = np.uint64(firsts[at] + groups[row] * sizes[nodes[at]] + codes[nodes[at], row])
-            for term in range(len(products)):
-                sums[cell, term] += products[term]
+@cache
+def _upper(size: int) -> tuple[Array, Array]:
+    ones, others = np.triu_indices(size)
+    return ones, others
 
 
 @partial(Kernel, vectorised=True, same_types=True)

@@ -13,7 +13,6 @@ from bnkit.runtime.arrays import Array
 from bnkit.runtime.compiling import Kernel, inlined
 
 _LANES = 512
-_Kernel = partial(Kernel, same_types=True)
 
 
 @inlined
@@ -43,7 +42,7 @@ def _load(
     return count
 
 
-@_Kernel
+@partial(Kernel, vectorised=True, same_types=True)
 def add_densities(equations: Equations, seen: Seen, fits: Array) -> None:
     """To each version's log density, and to the point masses that it meets."""
     wiring, numbers = equations.wiring, equations.numbers
@@ -69,7 +68,7 @@ def add_densities(equations: Equations, seen: Seen, fits: Array) -> None:
                     points[lane] += 1
 
 
-@_Kernel
+@partial(Kernel, same_types=True)
 def add_seen(wiring: Wiring, numbers: Array, seen: Seen, weights: Array, sums: Sums) -> None:
     rows, columns = np.empty(_LANES, np.int64), np.empty((wiring.widest, _LANES))
     for first in range(0, len(weights), _LANES):
