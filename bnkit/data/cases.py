@@ -86,9 +86,10 @@ def warn_of_unmatched(
         if not (node.name in columns or node.name in spared)
         and not (node.variable.hidden or node.rule.is_deterministic or node.name in model.forced)
     ]
+    if not absent:
+        return
     used = {*map(folded, columns.values()), folded(model.options.weights or ""), ""}
-    unused = [name for name in table.names if folded(name) not in used]
-    if absent and unused:
+    if unused := [name for name in table.names if folded(name) not in used]:
         warn(
             f"{table.label} has no column {listing(map(repr, absent))}: not observed. No node reads "
             f"its {listing(map(repr, unused))}; rename any that is meant, or leave them out"

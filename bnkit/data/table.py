@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -96,10 +97,15 @@ class ColumnFinder:
     def __init__(self, names: Iterable[str], label: str) -> None:
         self._names, self._label = list(names), label
         self._exact: dict[str, list[int]] = {}
-        self._alike: dict[str, list[int]] = {}
         for position, name in enumerate(self._names):
             self._exact.setdefault(name, []).append(position)
-            self._alike.setdefault(folded(name), []).append(position)
+
+    @cached_property
+    def _alike(self) -> dict[str, list[int]]:
+        alike: dict[str, list[int]] = {}
+        for position, name in enumerate(self._names):
+            alike.setdefault(folded(name), []).append(position)
+        return alike
 
     def find(self, name: str) -> int | None:
         found = self._exact.get(name) or self._alike.get(folded(name), [])

@@ -69,8 +69,8 @@ def _merged(keys: Array, weights: Array, rows: int, dropped_bits: int) -> Histog
     order = np.argsort(keys)
     keys = keys[order]
     differences, more = (keys[1:] ^ keys[:-1]).view(np.uint64), 0
-    if len(differences) >= MOST_DISTINCT:
-        more = int(np.partition(differences, -MOST_DISTINCT)[-MOST_DISTINCT]).bit_length()
+    if len(steps := differences[differences > 0]) >= MOST_DISTINCT:
+        more = int(np.partition(steps, -MOST_DISTINCT)[-MOST_DISTINCT]).bit_length()
     starts = np.flatnonzero(np.append(True, differences >> np.uint64(more)))
     return Histogram(
         keys[starts] >> more, np.add.reduceat(weights[order], starts), rows, dropped_bits + more
