@@ -129,13 +129,14 @@ def density_chart(
     return finish(figure, path)
 
 
-def prediction_chart(title: str, summaries: Array, truth: Array, path: FilePath | None) -> Picture:
+def prediction_chart(
+    title: str, summaries: Array, truth: Array, is_held: Array, path: FilePath | None
+) -> Picture:
     """`summaries` has each row's mean, sd and interval. Many rows are thinned evenly."""
     kept = slice(None, None, len(truth) // _MOST_DOTS + 1)
-    (means, _, lows, highs), truth = summaries[kept].T, truth[kept]
+    (means, _, lows, highs), truth, is_held = summaries[kept].T, truth[kept], is_held[kept]
     figure, [axes], _ = _chart(title, [], (5.5, 5), path)
     axes.vlines(means, lows, highs, color=TRACK, linewidth=1, zorder=0)
-    is_held = (lows <= truth) & (truth <= highs)
     axes.scatter(means[is_held], truth[is_held], 9, BLUE, linewidths=0, label="within its interval")
     axes.scatter(
         means[~is_held], truth[~is_held], 16, VERMILION, marker="x", linewidths=1, label="outside"

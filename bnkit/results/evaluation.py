@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.metrics import roc_curve
 
 from bnkit.analysis.evaluation import Trial
+from bnkit.analysis.regression_scores import are_held
 from bnkit.errors import listing
 from bnkit.results.result import Result, Section
 from bnkit.runtime.atomic import FilePath
@@ -92,7 +93,8 @@ class ContinuousEvaluation(_Scored):
             f"Predicting {self.target}, by {self.method}\nRMSE {self.rmse:.4g}; "
             f"{self.coverage:.1%} within their {self.level * 100:g}% intervals"
         )
-        return prediction_chart(title, self._trial.posteriors, self._trial.truth, path)
+        summaries, truth = self._trial.posteriors, self._trial.truth
+        return prediction_chart(title, summaries, truth, are_held(summaries, truth), path)
 
 
 class Evaluation(_Scored):

@@ -76,3 +76,14 @@ def test_penguins(kind, corpus):
     x, y = table.drop(columns="species"), table["species"]
     with pytest.warns(bnkit.BnkitWarning, match="'flipper_len', 'body_mass': whole numbers"):
         assert cross_val_score(kind(bins="normal"), x, y, cv=5).mean() > 0.96
+
+
+def test_the_chart_marks_the_rows_that_the_coverage_counts():
+    net = bnkit.from_dict(
+        {"nodes": {"a": {"normal": {"mean": 0, "sd": 1}}, "b": {"formula": "0.1 * a + 0.2"}}}
+    )
+    a = np.random.default_rng(0).normal(size=50)
+    result = net.evaluate({"a": a, "b": (a + 2) / 10}, "b")
+    dots = {each.get_label(): len(each.get_offsets()) for each in result.plot().axes[0].collections}
+    assert result.coverage == 1
+    assert (dots["within its interval"], dots["outside"]) == (50, 0)
