@@ -11,7 +11,7 @@ import numpy as np
 from bnkit.data.columns import Column
 from bnkit.data.streams import Stream
 from bnkit.errors import DataError, suggestion
-from bnkit.model.labels import folded
+from bnkit.model.labels import folded, positions_by_folded
 from bnkit.model.numerals import number_of
 from bnkit.model.variable import Variable
 from bnkit.runtime.arrays import Array
@@ -102,10 +102,7 @@ class ColumnFinder:
 
     @cached_property
     def _alike(self) -> dict[str, list[int]]:
-        alike: dict[str, list[int]] = {}
-        for position, name in enumerate(self._names):
-            alike.setdefault(folded(name), []).append(position)
-        return alike
+        return positions_by_folded(self._names)
 
     def find(self, name: str) -> int | None:
         found = self._exact.get(name) or self._alike.get(folded(name), [])

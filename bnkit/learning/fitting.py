@@ -182,9 +182,11 @@ def fit_cases(
     model, rules = _with_records(model, tally, is_update), estimators.rules(run.statistics)
     model = model.with_nodes(replace(model.nodes[p], rule=rule) for p, rule in rules.items())
     if tally.rows_to_infer:
-        last = estimators.expectation(run.parameters)
-        if model.continuous:  # their last prior may have moved the numbers a little
-            last = partial(expectation, solver_for(model), tallier.ledger)
+        last = (
+            partial(expectation, solver_for(model), tallier.ledger)
+            if model.continuous  # their last prior may have moved the numbers a little
+            else estimators.expectation(run.parameters)
+        )
         log_likelihood = to_infer.total(last).log_likelihood
     missing = {column: int(tally.missing[model.position(name)]) for name, column in columns.items()}
     return replace(model, reading=Reading()), Fit(

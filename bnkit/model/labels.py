@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from datetime import datetime
 from decimal import Decimal
 
@@ -76,6 +76,13 @@ def trimmed(text: str) -> str:
 def folded(text: str) -> str:
     """The text without what people vary by accident: case, spacing and how accents are stored."""
     return " ".join(unicodedata.normalize("NFC", trimmed(text)).casefold().split())
+
+
+def positions_by_folded(names: Iterable[str]) -> dict[str, list[int]]:
+    alike: dict[str, list[int]] = {}
+    for position, name in enumerate(names):
+        alike.setdefault(folded(name), []).append(position)
+    return alike
 
 
 def split_setting(text: str, names: Container[str]) -> tuple[str, str] | None:

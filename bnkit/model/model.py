@@ -7,7 +7,7 @@ from typing import Any
 
 from bnkit.errors import EvidenceError, NetworkError, UnknownNameError, listing, suggestion
 from bnkit.model.family import Family
-from bnkit.model.labels import folded, label_of, name_of
+from bnkit.model.labels import folded, label_of, name_of, positions_by_folded
 from bnkit.model.node import Node
 from bnkit.model.options import Learning, Reading
 from bnkit.model.rules import Forced
@@ -72,10 +72,7 @@ class Model:
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[int]]:
-        alike: dict[str, list[int]] = {}
-        for position, name in enumerate(self.names):
-            alike.setdefault(folded(name), []).append(position)
-        return alike
+        return positions_by_folded(self.names)
 
     @cached_property
     def forced(self) -> dict[str, Forced]:

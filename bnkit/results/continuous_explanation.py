@@ -9,7 +9,7 @@ from bnkit.analysis.steps import steps_of
 from bnkit.inference.gaussian.solver import MixedSolver
 from bnkit.model.display import number_text, probability_text
 from bnkit.model.evidence import Findings, question
-from bnkit.results.explanation import MOST_FINDINGS, Derivation
+from bnkit.results.explanation import MOST_FINDINGS, Derivation, findings_title
 from bnkit.results.result import Result, Section
 
 _MOST_COMPONENTS = 20
@@ -63,7 +63,4 @@ class ContinuousExplanation(Result):
         for _, row in self.findings.head(MOST_FINDINGS).iterrows():
             numbers = self._texts(*row[["without", "change", "sd_without"]])
             rows.append([row["finding"], row["direction"], *numbers])
-        title = f"How each finding moves {self._name}"
-        if len(self.findings) > MOST_FINDINGS:
-            title += f" (the {MOST_FINDINGS} strongest)"
-        return Section(title, rows)
+        return Section(findings_title(self._name, len(self.findings)), rows)

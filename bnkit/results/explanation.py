@@ -99,7 +99,10 @@ class Explanation(Result):
             cells = [*map(probability_text, row[["without", "with"]]), f"{row['change']:+.4f}"]
             cells = ["too large", cells[1], "-"] if math.isnan(row["without"]) else cells
             rows.append([row["finding"], row["direction"], *cells])
-        title = f"How each finding moves {self.bayes_table.index.name}={self.state}"
-        if len(self.findings) > MOST_FINDINGS:
-            title += f" (the {MOST_FINDINGS} strongest)"
-        return Section(title, rows)
+        moved = f"{self.bayes_table.index.name}={self.state}"
+        return Section(findings_title(moved, len(self.findings)), rows)
+
+
+def findings_title(moved: str, count: int) -> str:
+    title = f"How each finding moves {moved}"
+    return f"{title} (the {MOST_FINDINGS} strongest)" if count > MOST_FINDINGS else title

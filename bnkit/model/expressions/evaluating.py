@@ -63,6 +63,11 @@ def unless_failed(value: Any) -> Any:
     return value
 
 
+def require_depth(depth: int) -> None:
+    if depth > MOST_DEPTH:
+        raise NetworkError(f"a formula may nest at most {MOST_DEPTH} deep")
+
+
 class Compiler:
     """Turns the allowed kinds of syntax into closures over one case: the parents' values."""
 
@@ -72,8 +77,7 @@ class Compiler:
         self.known: dict[ast.expr, int] = {}  # parts whose values the case holds too, and where
 
     def compile(self, part: ast.expr, depth: int) -> Evaluator:
-        if depth > MOST_DEPTH:
-            raise NetworkError(f"a formula may nest at most {MOST_DEPTH} deep")
+        require_depth(depth)
 
         def inner(child: ast.expr) -> Evaluator:
             return self.compile(child, depth + 1)

@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from bnkit.errors import NetworkError
 from bnkit.model.expressions.evaluating import (
-    MOST_DEPTH,
     Compiler,
     Evaluator,
     as_number,
     bounded,
+    require_depth,
     unless_failed,
 )
 from bnkit.model.expressions.expression import Expression
@@ -64,8 +63,7 @@ class _Builder:
         return len(self._places) + len(self.operations) - 1
 
     def place_of(self, part: ast.expr, depth: int) -> int:
-        if depth > MOST_DEPTH:
-            raise NetworkError(f"a formula may nest at most {MOST_DEPTH} deep")
+        require_depth(depth)
         reads = self._parents_in(part)
         if len(reads) > _FEW_PARENTS and (chain := _chain(part)):
             places = [self.place_of(term, depth + 1) for term in chain[1]]

@@ -7,7 +7,12 @@ from typing import Any
 import numpy as np
 
 from bnkit.errors import NetworkError, TooLargeError
-from bnkit.model.expressions.evaluating import MOST_DEPTH, Compiler, as_number, values_of
+from bnkit.model.expressions.evaluating import (
+    Compiler,
+    as_number,
+    require_depth,
+    values_of,
+)
 from bnkit.model.expressions.expression import Expression
 from bnkit.model.expressions.tabulating import MOST_ROWS
 from bnkit.model.family import Family
@@ -40,8 +45,7 @@ class _Reader:
         self._regressors = {parent.name for parent in family.regressors}
 
     def line(self, part: ast.expr, depth: int) -> Line:
-        if depth > MOST_DEPTH:
-            raise NetworkError(f"a formula may nest at most {MOST_DEPTH} deep")
+        require_depth(depth)
 
         def inner(child: ast.expr) -> Line:
             return self.line(child, depth + 1)
